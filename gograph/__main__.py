@@ -1,0 +1,3 @@
+from gograph.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Trained models as files: the bundle, and formats for other tools."""

@@ -1,0 +1,33 @@
+"""Picks the command, parses its flags, and turns a user's mistake into one line."""
+
+import sys
+from importlib import import_module
+
+from gograph import COMMANDS
+from gograph.core.errors import GographError, unknown
+
+HELP = ("-h", "--help", "help")
+
+
+def main(argv: list[str] | None = None) -> None:
+    name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    try:
+        _run(name, arguments)
+    except (GographError, OSError) as error:
+        print(f"gograph: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    if name in HELP:
+        listing = "\n".join(f"  {command:<10}{summary}" for command, summary in COMMANDS.items())
+        print(f"Usage: gograph COMMAND [--flag value]...\n\n{listing}\n")
+        print("`gograph COMMAND --help` lists a command's flags.")
+    elif name == "--version":
+        print(import_module("importlib.metadata").version("gograph"))
+    elif name in COMMANDS:
+        import_module(f"gograph.cli.{name}").COMMAND.run(arguments)
+    else:
+        raise unknown("command", name, COMMANDS)

@@ -1,0 +1,16 @@
+"""The one exception for mistakes that a user can put right."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class GographError(Exception):
+    """One line that gives the cause and the remedy. The command line shows no traceback for it."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> GographError:
+    """The error for a name that is not among `known`; it points to the nearest one."""
+    names = sorted(known)
+    nearest = difflib.get_close_matches(name, names, n=1, cutoff=0.4)
+    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    return GographError(f"unknown {kind} {name!r}; {hint}Choose from: {', '.join(names)}")

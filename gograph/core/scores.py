@@ -1,0 +1,61 @@
+"""Predicted scores, computed a block of rows at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gograph.core.arrays import Bools, Floats, Ints, Strings
+
+CHUNK_CELLS = 1 << 23
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Proteins × terms in [0, 1]. The whole can exceed memory, so it is a function of rows.
+
+    `compute` maps positions among these proteins (not rows of `Proteins`) to a float32
+    [positions, terms] array, on the host or on a device, with zeros for an unscored protein.
+    A protein's scores do not depend on the others in the call.
+    """
+
+    terms: Ints  # [terms] ascending ontology indices
+    routes: Strings  # [proteins] how each was scored ("node", "best hit", …); "" if it was not
+    compute: Callable[[Ints], ArrayLike]
+    via: Ints | None = None  # [proteins] the row of `Proteins` that a route went through, or -1
+
+    @classmethod
+    def of(cls, terms: Ints, values: Floats, route: str = "given") -> "Scores":
+        """Scores that are already in memory."""
+        return cls(terms, np.full(len(values), route, dtype=object), values.__getitem__)
+
+    def __len__(self) -> int:
+        return len(self.routes)
+
+    @property
+    def scored(self) -> Bools:
+        return self.routes != ""
+
+    @property
+    def chunk_rows(self) -> int:
+        """The height of a chunk: a power of two that keeps it near 32 MB."""
+        rows = min(CHUNK_CELLS // max(len(self.terms), 1), 2 * len(self) - 1, 4096)
+        return 1 << (max(rows, 1).bit_length() - 1)
+
+    def chunks(self) -> Iterator[tuple[Ints, ArrayLike]]:
+        """Positions and their scores, in order.
+
+        Every block has `chunk_rows` rows, so jitted code on either side compiles once: the last
+        one repeats its final protein, and the rows past `len(positions)` are to be ignored.
+        """
+        for start in range(0, len(self), self.chunk_rows):
+            positions = np.arange(start, start + self.chunk_rows)
+            yield positions[: len(self) - start], self.compute(positions.clip(max=len(self) - 1))
+
+    def dense(self) -> Floats:
+        """[proteins, terms], all at once."""
+        values = np.empty((len(self), len(self.terms)), np.float32)
+        for positions, block in self.chunks():
+            values[positions] = np.asarray(block)[: len(positions)]
+        return values

@@ -1,0 +1,1 @@
+"""From parsed files to datasets: identifiers, labels, splits, networks, storage. No JAX."""

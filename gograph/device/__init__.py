@@ -1,0 +1,1 @@
+"""Building blocks that run on the accelerator and know nothing of models."""

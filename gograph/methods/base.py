@@ -1,0 +1,39 @@
+"""The interface that every predictor implements."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from gograph.core.arrays import Ints
+from gograph.core.proteins import Proteins
+from gograph.core.scores import Scores
+from gograph.core.task import Task
+from gograph.training.context import Context
+
+# Nested dicts with string keys and arrays for leaves, so one save and load serves every method.
+State: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """A predictor. Its fields are its settings, and so the schema of its config files.
+
+    A method checks its own settings in `__post_init__` and raises `GographError` for bad ones.
+    """
+
+    @property
+    def needs(self) -> frozenset[str]:
+        """The evidence it cannot be fitted without, named as in `core.proteins.EVIDENCE`.
+
+        It is checked before any compute. "hits" is met by given hits, or by sequences and
+        DIAMOND; "embeddings" by given vectors, or by sequences to embed.
+        """
+        return frozenset()
+
+    @abstractmethod
+    def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
+        """Learn from the task. The task is stored beside the state, which need not repeat it."""
+
+    @abstractmethod
+    def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
+        """Score `rows`, which are reference proteins or new ones appended after them."""

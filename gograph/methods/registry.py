@@ -1,0 +1,18 @@
+"""Every method, by the name that config files use. A method is imported only when asked for."""
+
+from pkgutil import resolve_name
+
+from gograph.core.errors import unknown
+from gograph.methods.base import Method
+
+METHODS = {
+    "naive": "gograph.methods.naive:Naive",
+    "deepgraphgo": "gograph.methods.deepgraphgo:DeepGraphGO",
+}
+
+
+def method_class(name: str) -> type[Method]:
+    if name not in METHODS:
+        raise unknown("method", name, METHODS)
+    found: type[Method] = resolve_name(METHODS[name])
+    return found

@@ -1,0 +1,1 @@
+"""Flax modules. They know no files and no datasets."""
