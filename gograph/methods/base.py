@@ -1,11 +1,11 @@
 """The interface that every predictor implements."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from gograph.core.arrays import Ints
-from gograph.core.proteins import Proteins
+from gograph.core.proteins import EVIDENCE, Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
 from gograph.training.context import Context
@@ -29,6 +29,12 @@ class Method(ABC):
         DIAMOND; "embeddings" by given vectors, or by sequences to embed.
         """
         return frozenset()
+
+    def reference(self, proteins: Proteins) -> Proteins:
+        """The training proteins with only the evidence that a saved model has to carry."""
+        kept = self.needs | {"sequences", "hits"}
+        unused: dict[str, Any] = dict.fromkeys(set(EVIDENCE) - kept)
+        return replace(proteins, **unused)
 
     @abstractmethod
     def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
