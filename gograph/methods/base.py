@@ -36,6 +36,10 @@ class Method(ABC):
         unused: dict[str, Any] = dict.fromkeys(set(EVIDENCE) - kept)
         return replace(proteins, **unused)
 
+    def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
+        """The validation proteins that can be scored with nothing beyond `needs`."""
+        return task.valid.rows
+
     @abstractmethod
     def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
         """Learn from the task. The task is stored beside the state, which need not repeat it."""
