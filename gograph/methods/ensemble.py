@@ -1,0 +1,97 @@
+"""The base of every method that is built from other methods."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from gograph.core.arrays import Floats, Ints, Strings, strings
+from gograph.core.errors import GographError
+from gograph.core.proteins import EVIDENCE, Proteins
+from gograph.core.scores import Scores
+from gograph.core.task import Task
+from gograph.methods.base import Method, State
+from gograph.training.context import Context
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Several components' scores for the same proteins, over one vocabulary."""
+
+    terms: Ints  # [terms] ascending; each component's terms are among them
+    members: dict[str, Scores]
+
+    @property
+    def routes(self) -> Strings:
+        """The components that scored each protein, as in "blast-knn + net-knn"."""
+        scored = np.stack([scores.scored for scores in self.members.values()], axis=1)
+        kinds, kind = np.unique(scored, axis=0, return_inverse=True)
+        names = strings(self.members)
+        return strings(" + ".join(names[flags]) for flags in kinds)[kind.ravel()]
+
+    def blocks(self, positions: Ints) -> list[Floats]:
+        """Each component's [positions, terms] scores; zero for a term that it does not know."""
+        return [self._widened(scores, positions) for scores in self.members.values()]
+
+    def _widened(self, scores: Scores, positions: Ints) -> Floats:
+        block = np.asarray(scores.compute(positions))
+        if len(scores.terms) == len(self.terms):
+            return block
+        wide = np.zeros((len(positions), len(self.terms)), np.float32)
+        wide[:, np.searchsorted(self.terms, scores.terms)] = block
+        return wide
+
+
+@dataclass(frozen=True)
+class Ensemble(Method):
+    """Fits its components on the training proteins; a subclass says how their scores combine.
+
+    `runs` names finished runs to stand as components. `workflows.reuse` checks them, puts their
+    settings among `components`, and hands their states over in the `Context`. From then on they
+    are like any other component, so the saved model does not refer to them.
+    """
+
+    components: dict[str, Method] = field(default_factory=dict)
+    runs: dict[str, str] = field(default_factory=dict)  # component name -> run folder
+
+    def __post_init__(self) -> None:
+        if not self.components and not self.runs:
+            raise GographError("an ensemble needs `components` or `runs`; see docs/methods.md")
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset().union(*(method.needs for method in self.components.values()))
+
+    def reference(self, proteins: Proteins) -> Proteins:
+        parts = [super().reference(proteins)]
+        parts += [method.reference(proteins) for method in self.components.values()]
+        kept = {
+            kind: next((found for part in parts if (found := getattr(part, kind))), None)
+            for kind in EVIDENCE
+        }
+        return replace(proteins, **kept)
+
+    def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
+        rows = task.valid.rows
+        if "hits" not in self.needs:
+            for method in self.components.values():
+                rows = np.intersect1d(rows, method.validation_rows(task, proteins))
+        return rows
+
+    def fit_components(self, task: Task, proteins: Proteins, context: Context) -> State:
+        """`{"components": {name: state}}`, which the ensemble's own state extends."""
+        states = {
+            name: context.finished[self.runs[name], task.aspect]
+            if name in self.runs
+            else method.fit(task, proteins, context.part(component=name))
+            for name, method in self.components.items()
+        }
+        return {"components": states}
+
+    def panel(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Panel:
+        """Every component's scores for `rows`, in the order of the components' names."""
+        states = state.get("components", {})  # a state with no arrays leaves no trace when saved
+        members = {
+            name: self.components[name].predict(states.get(name, {}), task, proteins, rows)
+            for name in sorted(self.components)
+        }
+        return Panel(task.terms, members)

@@ -1,0 +1,130 @@
+"""Methods that pass training labels on to a protein's homologues or network neighbours.
+
+No protein is its own hit or neighbour, so a training protein is scored without its own labels.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from gograph.core.arrays import Floats, Ints, spans
+from gograph.core.proteins import Proteins
+from gograph.core.scores import Scores
+from gograph.core.task import Task
+from gograph.data.homology import best_hits, hits_for
+from gograph.methods.base import Method, State
+from gograph.training.context import Context
+
+
+def training_labels(task: Task) -> sparse.csr_array:
+    """[training proteins, task.terms] float32."""
+    return task.train.matrix[:, task.terms].astype(np.float32)
+
+
+def hit_weights(task: Task, proteins: Proteins, rows: Ints) -> sparse.csr_array:
+    """[rows, training proteins] bit scores."""
+    hits = hits_for(proteins, rows)
+    parts = (hits.bits, hits.targets, hits.offsets)
+    return sparse.csr_array(parts, shape=(len(rows), proteins.reference))[:, task.train.rows]
+
+
+def edge_weights(task: Task, proteins: Proteins, nodes: Ints) -> sparse.csr_array:
+    """[nodes, training proteins] edge weights; an empty row where the node is -1."""
+    assert proteins.network is not None
+    edges = proteins.network.matrix()[:, task.train.rows]
+    edges.resize(len(proteins) + 1, len(task.train))
+    return edges[nodes]
+
+
+def nodes_for(proteins: Proteins, rows: Ints) -> Ints:
+    """Each protein's own node, or else that of its best hit in the network, or else -1."""
+    assert proteins.network is not None
+    nodes = rows.copy()
+    if (outside := ~proteins.network.present[rows]).any():
+        nodes[outside] = best_hits(proteins, rows[outside], proteins.network.present)
+    return nodes
+
+
+def strongest(weights: sparse.csr_array, task: Task) -> Ints:
+    """The row of each protein's heaviest training protein, or -1."""
+    return np.where(np.diff(weights.indptr) > 0, task.train.rows[weights.argmax(axis=1)], -1)
+
+
+def vote(weights: sparse.csr_array, task: Task, route: str) -> Scores:
+    """Each term's share of the [proteins, training proteins] weights: Equations 5 and 6."""
+    labels = training_labels(task)
+    totals = weights.sum(axis=1)
+
+    def compute(positions: Ints) -> Floats:
+        shares = weights[positions] @ labels
+        shares.data /= np.repeat(totals[positions], np.diff(shares.indptr))
+        shares.data.clip(max=1, out=shares.data)
+        return shares.toarray()
+
+    return Scores(task.terms, np.array(["", route], object)[np.int8(totals > 0)], compute)
+
+
+@dataclass(frozen=True)
+class BlastKNN(Method):
+    """Training hits vote with their bit scores. With DIAMOND's hits this is DiamondScore."""
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset({"hits"})
+
+    def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
+        return {}
+
+    def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
+        weights = hit_weights(task, proteins, rows)
+        scores = self.transfer(weights, task)
+        return Scores(scores.terms, scores.routes, scores.compute, strongest(weights, task))
+
+    def transfer(self, weights: sparse.csr_array, task: Task) -> Scores:
+        return vote(weights, task, "homologues")
+
+
+@dataclass(frozen=True)
+class Blast(BlastKNN):
+    """The best bit score among the training hits that have a term, over the best of them all."""
+
+    def transfer(self, weights: sparse.csr_array, task: Task) -> Scores:
+        labels = training_labels(task)
+        label_counts = np.diff(labels.indptr)
+        best = weights.max(axis=1).toarray()
+
+        def compute(positions: Ints) -> Floats:
+            hits = weights[positions].tocoo()
+            counts = label_counts[hits.col]
+            terms = labels.indices[spans(labels.indptr[hits.col], counts)]
+            cells = np.repeat(hits.row.astype(np.int64) * len(task.terms), counts) + terms
+            block = np.zeros((len(positions), len(task.terms)), np.float32)
+            ratios = hits.data / best[positions][hits.row]
+            np.maximum.at(block.reshape(-1), cells, np.repeat(ratios, counts))
+            return block
+
+        return Scores(task.terms, np.array(["", "homologues"], object)[np.int8(best > 0)], compute)
+
+
+@dataclass(frozen=True)
+class NetKNN(Method):
+    """Labelled neighbours vote with their edge weights, over all of a protein's edges."""
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset({"network"})
+
+    def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
+        assert proteins.network is not None
+        return task.valid.rows[proteins.network.present[task.valid.rows]]
+
+    def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
+        return {}
+
+    def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
+        nodes = nodes_for(proteins, rows)
+        scores = vote(edge_weights(task, proteins, nodes), task, "neighbours")
+        borrowed = scores.scored & (nodes != rows)
+        routes = np.where(borrowed, "best hit", scores.routes)
+        return Scores(scores.terms, routes, scores.compute, np.where(borrowed, nodes, -1))
