@@ -8,6 +8,7 @@ from gograph.methods.base import Method
 METHODS = {
     "naive": "gograph.methods.naive:Naive",
     "deepgraphgo": "gograph.methods.deepgraphgo:DeepGraphGO",
+    "blast": "gograph.methods.knn:Blast",
 }
 
 
