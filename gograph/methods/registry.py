@@ -9,6 +9,7 @@ METHODS = {
     "naive": "gograph.methods.naive:Naive",
     "deepgraphgo": "gograph.methods.deepgraphgo:DeepGraphGO",
     "blast": "gograph.methods.knn:Blast",
+    "blast-knn": "gograph.methods.knn:BlastKNN",
 }
 
 
