@@ -10,6 +10,7 @@ METHODS = {
     "deepgraphgo": "gograph.methods.deepgraphgo:DeepGraphGO",
     "blast": "gograph.methods.knn:Blast",
     "blast-knn": "gograph.methods.knn:BlastKNN",
+    "net-knn": "gograph.methods.knn:NetKNN",
 }
 
 
