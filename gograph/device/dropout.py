@@ -5,6 +5,8 @@ masks by hashing is also several times cheaper than `jax.random.bernoulli`, and 
 arithmetic around it.
 """
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 
@@ -29,3 +31,15 @@ def dropout(values: jax.Array, seeds: jax.Array, rate: float) -> jax.Array:
     columns = jnp.arange(values.shape[-1], dtype=jnp.uint32) * jnp.uint32(0x9E3779B9)
     keep = _mix(seeds[..., None] + columns) >= jnp.uint32(int(rate * 2**32))
     return jnp.where(keep, values * (1 / (1 - rate)), 0)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def relu_dropout(values: jax.Array, seeds: jax.Array, rate: float) -> jax.Array:
+    """`dropout(relu(values))`. The output shows which units passed, so no mask is kept."""
+    return dropout(jnp.maximum(values, 0), seeds, rate)
+
+
+relu_dropout.defvjp(
+    lambda values, seeds, rate: (relu_dropout(values, seeds, rate),) * 2,
+    lambda rate, output, gradient: (jnp.where(output > 0, gradient * (1 / (1 - rate)), 0), None),
+)

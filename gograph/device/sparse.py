@@ -1,0 +1,106 @@
+"""The sparse × dense product behind the input layer and every graph convolution.
+
+It never holds an [entries, width] array. A few entries of each row are gathered and summed in
+one fused pass, and what remains of the longer rows is added in tiles, by a loop that runs only
+as long as there are real entries. The gradient is the same product with the transpose, so it
+needs no per-entry scatter either.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from scipy import sparse
+
+TILE = 4  # entries summed before a scatter
+TILES_AT_ONCE = {"cpu": 512, "default": 32768}  # a CPU wants them in cache; a GPU, few launches
+
+
+class Ragged(NamedTuple):
+    """Sparse rows: row r is entries `starts[r]` to `starts[r] + lengths[r]`, in any layout."""
+
+    starts: jax.Array  # [rows]
+    lengths: jax.Array  # [rows]
+    columns: jax.Array  # [entries]
+    weights: jax.Array | None  # [entries]; None if they are all 1
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "Ragged":
+        offsets = matrix.indptr.astype(np.int32)
+        # A spare entry gives padding something to point at, even in an empty matrix.
+        columns = np.append(matrix.indices, 0).astype(np.int32)
+        weights = None if matrix.dtype == bool else np.append(matrix.data, 0).astype(np.float32)
+        return cls(offsets[:-1], np.diff(offsets), columns, weights)
+
+
+class SparseMatrix(NamedTuple):
+    rows: Ragged
+    transposed: Ragged | None = None  # needed only for gradients
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "SparseMatrix":
+        return cls(Ragged.of(matrix), Ragged.of(matrix.T.tocsr()))
+
+
+def take(array: jax.Array, indices: jax.Array) -> jax.Array:
+    """`array[indices]`, clipped: the default's checks keep a gather from fusing well."""
+    return array.at[indices].get(mode="clip", wrap_negative_indices=False)
+
+
+def _sum_entries(
+    rows: Ragged, dense: jax.Array, starts: jax.Array, lengths: jax.Array, count: int
+) -> jax.Array:
+    """The float32 weighted sum of up to `count` entries from each start.
+
+    Written as a chain of additions because XLA fuses that with its gathers, but not a reduction.
+    """
+    slots = jnp.arange(count)[:, None]
+    real = slots < lengths
+    entries = jnp.where(real, starts + slots, 0)
+    weights = real if rows.weights is None else real * take(rows.weights, entries)
+    columns, weights = lax.optimization_barrier(
+        (take(rows.columns, entries), weights.astype(jnp.float32))
+    )
+    terms = [weights[slot, :, None] * take(dense, columns[slot]) for slot in range(count)]
+    return sum(terms[1:], terms[0])
+
+
+def _add_tails(rows: Ragged, dense: jax.Array, sums: jax.Array, head: int, size: int) -> jax.Array:
+    """Adds each row's entries past the first `head` to `sums`, `size` tiles at a time."""
+    tiles = (jnp.maximum(rows.lengths - head, 0) + TILE - 1) // TILE
+    ends = jnp.cumsum(tiles)
+
+    def add(chunk: jax.Array, sums: jax.Array) -> jax.Array:
+        tile = chunk * size + jnp.arange(size)
+        row = jnp.searchsorted(ends, tile, side="right", method="scan_unrolled")
+        skipped = head + (tile - take(ends - tiles, row)) * TILE
+        starts, lengths = take(rows.starts, row) + skipped, take(rows.lengths, row) - skipped
+        part = _sum_entries(rows, dense, starts, lengths, TILE)
+        return sums.at[row].add(part, mode="drop", wrap_negative_indices=False)
+
+    return lax.fori_loop(0, (ends[-1] + size - 1) // size, add, sums)
+
+
+def _multiply(rows: Ragged, dense: jax.Array) -> jax.Array:
+    head = int(np.clip(round(len(rows.columns) / len(rows.starts)), 2, 32))
+    sums = _sum_entries(rows, dense, rows.starts, rows.lengths, head)
+    most = len(rows.columns) // TILE + 1
+    branches = {
+        platform: lambda sums, size=size: _add_tails(rows, dense, sums, head, min(size, most))
+        for platform, size in TILES_AT_ONCE.items()
+    }
+    return lax.platform_dependent(sums, **branches).astype(dense.dtype)
+
+
+@jax.custom_vjp
+def product(matrix: SparseMatrix, dense: jax.Array) -> jax.Array:
+    """[rows, columns] × [columns, width], differentiable in `dense`."""
+    return _multiply(matrix.rows, dense)
+
+
+product.defvjp(
+    lambda matrix, dense: (_multiply(matrix.rows, dense), matrix.transposed),
+    lambda transposed, gradient: (None, _multiply(transposed, gradient)),
+)
