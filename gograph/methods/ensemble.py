@@ -1,6 +1,8 @@
 """The base of every method that is built from other methods."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import numpy as np
 
@@ -28,6 +30,25 @@ class Panel:
         names = strings(self.members)
         return strings(" + ".join(names[flags]) for flags in kinds)[kind.ravel()]
 
+    @property
+    def via(self) -> Ints | None:
+        """The protein that the first component to go through one went through."""
+        vias = [scores.via for scores in self.members.values() if scores.via is not None]
+        return reduce(lambda via, other: np.where(via < 0, other, via), vias) if vias else None
+
+    def in_memory(self) -> "Panel":
+        """The same scores, computed once, for a caller that reads them many times."""
+        held = {
+            name: replace(scores, compute=scores.dense().__getitem__)
+            for name, scores in self.members.items()
+        }
+        return Panel(self.terms, held)
+
+    def chunks(self) -> Iterator[tuple[Ints, Ints]]:
+        """Positions, and the same padded to one length, as `Scores.chunks` goes through them."""
+        for positions, padded in Scores(self.terms, self.routes, np.asarray).chunks():
+            yield positions, np.asarray(padded)
+
     def blocks(self, positions: Ints) -> list[Floats]:
         """Each component's [positions, terms] scores; zero for a term that it does not know."""
         return [self._widened(scores, positions) for scores in self.members.values()]
@@ -53,13 +74,15 @@ class Ensemble(Method):
     components: dict[str, Method] = field(default_factory=dict)
     runs: dict[str, str] = field(default_factory=dict)  # component name -> run folder
 
-    def __post_init__(self) -> None:
-        if not self.components and not self.runs:
-            raise GographError("an ensemble needs `components` or `runs`; see docs/methods.md")
-
     @property
     def needs(self) -> frozenset[str]:
         return frozenset().union(*(method.needs for method in self.components.values()))
+
+    @property
+    def residues_read(self) -> int | None:
+        return min(
+            filter(None, (part.residues_read for part in self.components.values())), default=None
+        )
 
     def reference(self, proteins: Proteins) -> Proteins:
         parts = [super().reference(proteins)]
@@ -79,6 +102,8 @@ class Ensemble(Method):
 
     def fit_components(self, task: Task, proteins: Proteins, context: Context) -> State:
         """`{"components": {name: state}}`, which the ensemble's own state extends."""
+        if not self.components:
+            raise GographError("the ensemble is empty; give it `components` or `runs`")
         states = {
             name: context.finished[self.runs[name], task.aspect]
             if name in self.runs

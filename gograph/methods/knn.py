@@ -3,12 +3,12 @@
 No protein is its own hit or neighbour, so a training protein is scored without its own labels.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from gograph.core.arrays import Floats, Ints, spans
+from gograph.core.arrays import Bools, Floats, Ints, Strings, offsets_of, spans, strings
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
@@ -22,19 +22,33 @@ def training_labels(task: Task) -> sparse.csr_array:
     return task.train.matrix[:, task.terms].astype(np.float32)
 
 
+def _to_training(
+    task: Task, proteins: Proteins, offsets: Ints, targets: Ints, weights: Floats
+) -> sparse.csr_array:
+    """Ragged rows of weighted proteins, cut down to the training ones and kept in their order."""
+    column = np.full(len(proteins), -1, np.int32)
+    column[task.train.rows] = np.arange(len(task.train))
+    columns = column[targets]
+    kept = np.flatnonzero(columns >= 0)
+    parts = (weights[kept], columns[kept], np.searchsorted(kept, offsets).astype(np.int32))
+    return sparse.csr_array(parts, shape=(len(offsets) - 1, len(task.train)))
+
+
 def hit_weights(task: Task, proteins: Proteins, rows: Ints) -> sparse.csr_array:
-    """[rows, training proteins] bit scores."""
+    """[rows, training proteins] bit scores, each row's best first."""
     hits = hits_for(proteins, rows)
-    parts = (hits.bits, hits.targets, hits.offsets)
-    return sparse.csr_array(parts, shape=(len(rows), proteins.reference))[:, task.train.rows]
+    return _to_training(task, proteins, hits.offsets, hits.targets, hits.bits)
 
 
 def edge_weights(task: Task, proteins: Proteins, nodes: Ints) -> sparse.csr_array:
     """[nodes, training proteins] edge weights; an empty row where the node is -1."""
-    assert proteins.network is not None
-    edges = proteins.network.matrix()[:, task.train.rows]
-    edges.resize(len(proteins) + 1, len(task.train))
-    return edges[nodes]
+    network = proteins.network
+    assert network is not None
+    degrees = np.diff(network.offsets)[nodes] * (nodes >= 0)
+    edges = spans(network.offsets[nodes], degrees)
+    return _to_training(
+        task, proteins, offsets_of(degrees), network.neighbours[edges], network.weights[edges]
+    )
 
 
 def nodes_for(proteins: Proteins, rows: Ints) -> Ints:
@@ -46,15 +60,21 @@ def nodes_for(proteins: Proteins, rows: Ints) -> Ints:
     return nodes
 
 
-def strongest(weights: sparse.csr_array, task: Task) -> Ints:
-    """The row of each protein's heaviest training protein, or -1."""
-    return np.where(np.diff(weights.indptr) > 0, task.train.rows[weights.argmax(axis=1)], -1)
+def routes_where(flags: Bools, route: str, otherwise: str = "") -> Strings:
+    return strings([otherwise, route])[flags.astype(np.int8)]
+
+
+def borrowing(scores: Scores, rows: Ints, nodes: Ints) -> Scores:
+    """The scores of `nodes`, with the routes of the proteins that they stand in for."""
+    borrowed = scores.scored & (nodes != rows)
+    routes = np.where(borrowed, "best hit", scores.routes)
+    return replace(scores, routes=routes, via=np.where(borrowed, nodes, -1))
 
 
 def vote(weights: sparse.csr_array, task: Task, route: str) -> Scores:
     """Each term's share of the [proteins, training proteins] weights: Equations 5 and 6."""
     labels = training_labels(task)
-    totals = weights.sum(axis=1)
+    totals = weights @ np.ones(weights.shape[1], np.float32)
 
     def compute(positions: Ints) -> Floats:
         shares = weights[positions] @ labels
@@ -62,7 +82,7 @@ def vote(weights: sparse.csr_array, task: Task, route: str) -> Scores:
         shares.data.clip(max=1, out=shares.data)
         return shares.toarray()
 
-    return Scores(task.terms, np.array(["", route], object)[np.int8(totals > 0)], compute)
+    return Scores(task.terms, routes_where(totals > 0, route), compute)
 
 
 @dataclass(frozen=True)
@@ -78,8 +98,10 @@ class BlastKNN(Method):
 
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
         weights = hit_weights(task, proteins, rows)
-        scores = self.transfer(weights, task)
-        return Scores(scores.terms, scores.routes, scores.compute, strongest(weights, task))
+        found = np.diff(weights.indptr) > 0
+        best = np.full(len(rows), -1)
+        best[found] = task.train.rows[weights.indices[weights.indptr[:-1][found]]]
+        return replace(self.transfer(weights, task), via=best)
 
     def transfer(self, weights: sparse.csr_array, task: Task) -> Scores:
         return vote(weights, task, "homologues")
@@ -104,7 +126,7 @@ class Blast(BlastKNN):
             np.maximum.at(block.reshape(-1), cells, np.repeat(ratios, counts))
             return block
 
-        return Scores(task.terms, np.array(["", "homologues"], object)[np.int8(best > 0)], compute)
+        return Scores(task.terms, routes_where(best > 0, "homologues"), compute)
 
 
 @dataclass(frozen=True)
@@ -125,6 +147,4 @@ class NetKNN(Method):
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
         nodes = nodes_for(proteins, rows)
         scores = vote(edge_weights(task, proteins, nodes), task, "neighbours")
-        borrowed = scores.scored & (nodes != rows)
-        routes = np.where(borrowed, "best hit", scores.routes)
-        return Scores(scores.terms, routes, scores.compute, np.where(borrowed, nodes, -1))
+        return borrowing(scores, rows, nodes)

@@ -1,0 +1,135 @@
+"""Learning to rank: the ensemble of GOLabeler, NetGO and DeepGraphGO-LTR."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from scipy.special import expit
+
+from gograph.core.arrays import Floats, Ints
+from gograph.core.errors import GographError
+from gograph.core.proteins import Proteins
+from gograph.core.scores import Scores
+from gograph.core.task import Task
+from gograph.methods.base import State
+from gograph.methods.ensemble import Ensemble, Panel
+from gograph.training.context import Context
+
+FOLDS = 5
+ALL = "all"  # the ranker that learnt from every fold
+
+_top = jax.jit(jax.lax.top_k, static_argnames="k")
+
+
+class Pairs(NamedTuple):
+    """Candidate pairs of a protein and a term, ordered by protein."""
+
+    proteins: Ints  # [pairs]
+    terms: Ints  # [pairs] places in the panel's terms
+    features: Floats  # [pairs, components] each component's score
+
+
+def candidates(panel: Panel, positions: Ints, count: int) -> Pairs:
+    """The terms among any component's top `count`; `proteins` are places in `positions`."""
+    blocks = panel.blocks(positions)
+    width = len(panel.terms)
+    cells = []
+    for values, terms in jax.device_get([_top(block, k=min(count, width)) for block in blocks]):
+        cells.append((np.arange(len(positions))[:, None] * width + terms)[values > 0])
+    proteins, terms = np.divmod(np.unique(np.concatenate(cells)), width)
+    return Pairs(proteins, terms, np.stack([block[proteins, terms] for block in blocks], axis=1))
+
+
+@dataclass(frozen=True)
+class Ranker(Ensemble):
+    """LambdaMART over the components' scores, with one query a protein.
+
+    The components are fitted on the training proteins and the ranker on the validation
+    proteins, so it sees them as they behave on new ones. A validation protein is then scored by
+    a ranker that learnt from the other folds only, which keeps validation figures, and the
+    thresholds chosen on them, free of its own labels.
+    """
+
+    candidates: int = 30  # terms that each component puts forward for a protein
+    trees: int = 100
+    depth: int = 3
+    shrinkage: float = 0.1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if find_spec("xgboost") is None:
+            raise GographError(
+                "learning to rank needs XGBoost; run `pip install 'gograph[ranker]'`"
+            )
+        for name in ("candidates", "trees", "depth", "shrinkage"):
+            if getattr(self, name) <= 0:
+                raise GographError(f"{name} must be above 0, not {getattr(self, name)}")
+        for name, method in self.components.items():
+            if isinstance(method, Ensemble):
+                raise GographError(
+                    f"component {name!r} learns from the validation proteins, on which the ranker "
+                    "needs held-out scores; give its own components instead"
+                )
+
+    def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
+        if len(task.valid) < FOLDS:
+            raise GographError(
+                f"the ranker learns from validation proteins, but {task.aspect} has only "
+                f"{len(task.valid)}; prepare a split with more, or leave the aspect out"
+            )
+        state = self.fit_components(task, proteins, context)
+        panel = self.panel(state, task, proteins, task.valid.rows)
+        parts = []
+        for positions, padded in panel.chunks():
+            pairs = candidates(panel, padded, self.candidates)
+            real = pairs.proteins < len(positions)
+            parts.append((padded[pairs.proteins[real]], pairs.terms[real], pairs.features[real]))
+        pairs = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+        true = task.valid.matrix[pairs.proteins, panel.terms[pairs.terms]]
+        folds = np.random.default_rng(self.seed).permutation(len(task.valid)) % FOLDS
+        lessons = {str(fold): folds[pairs.proteins] != fold for fold in range(FOLDS)}
+        rankers = {
+            name: self._learn(pairs.features[kept], true[kept], pairs.proteins[kept])
+            for name, kept in (lessons | {ALL: slice(None)}).items()
+        }
+        return state | {"folds": folds, "rankers": rankers}
+
+    def _learn(self, features: Floats, true: Floats, queries: Ints) -> Ints:
+        """A booster, as the bytes of XGBoost's own binary JSON."""
+        import xgboost
+
+        settings = {
+            "objective": "rank:pairwise",
+            "max_depth": self.depth,
+            "learning_rate": self.shrinkage,
+            # Few proteins teach it, and no component's higher score should count against a term.
+            "monotone_constraints": (1,) * features.shape[1],
+            "seed": self.seed,
+        }
+        booster = xgboost.train(settings, xgboost.DMatrix(features, true, qid=queries), self.trees)
+        return np.frombuffer(booster.save_raw(), np.uint8)
+
+    def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
+        import xgboost
+
+        panel = self.panel(state, task, proteins, rows)
+        chosen = np.full(len(proteins), FOLDS)
+        chosen[task.valid.rows] = state["folds"]
+        boosters: list[Any] = [
+            xgboost.Booster(model_file=bytearray(state["rankers"][name]))
+            for name in (*map(str, range(FOLDS)), ALL)
+        ]
+
+        def compute(positions: Ints) -> Floats:
+            pairs = candidates(panel, positions, self.candidates)
+            ranker = chosen[rows[positions]][pairs.proteins]
+            block = np.zeros((len(positions), len(panel.terms)), np.float32)
+            for index in np.unique(ranker):
+                own = ranker == index
+                margins = boosters[index].inplace_predict(pairs.features[own])
+                block[pairs.proteins[own], pairs.terms[own]] = expit(margins)
+            return block
+
+        return Scores(panel.terms, panel.routes, compute, panel.via)
