@@ -11,6 +11,7 @@ METHODS = {
     "blast": "gograph.methods.knn:Blast",
     "blast-knn": "gograph.methods.knn:BlastKNN",
     "net-knn": "gograph.methods.knn:NetKNN",
+    "logistic": "gograph.methods.logistic:Logistic",
 }
 
 
