@@ -12,6 +12,7 @@ METHODS = {
     "blast-knn": "gograph.methods.knn:BlastKNN",
     "net-knn": "gograph.methods.knn:NetKNN",
     "logistic": "gograph.methods.logistic:Logistic",
+    "genemania": "gograph.methods.genemania:GeneMANIA",
 }
 
 
