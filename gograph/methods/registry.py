@@ -13,6 +13,7 @@ METHODS = {
     "net-knn": "gograph.methods.knn:NetKNN",
     "logistic": "gograph.methods.logistic:Logistic",
     "genemania": "gograph.methods.genemania:GeneMANIA",
+    "deepgoplus": "gograph.methods.deepgoplus:DeepGOPlus",
 }
 
 
