@@ -14,6 +14,7 @@ METHODS = {
     "logistic": "gograph.methods.logistic:Logistic",
     "genemania": "gograph.methods.genemania:GeneMANIA",
     "deepgoplus": "gograph.methods.deepgoplus:DeepGOPlus",
+    "ranker": "gograph.methods.ranker:Ranker",
 }
 
 
