@@ -1,11 +1,13 @@
 """Where a fit runs and what it reports to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
+
+Line: TypeAlias = dict[str, Any]  # of a run's history
 
 
 @dataclass(frozen=True)
@@ -13,9 +15,14 @@ class Context:
     """What `Method.fit` needs besides data. `Context()` fits in memory, on every device."""
 
     folder: Path | None = None  # this fit's own place for checkpoints
-    history: Callable[[dict[str, Any]], None] = lambda line: None
-    devices: tuple[jax.Device, ...] = field(default_factory=lambda: tuple(jax.devices()))
+    history: Callable[[Line], None] = lambda line: None
+    replay: Callable[[Line], None] = lambda line: None  # for lines that a checkpoint brings back
+    devices: tuple[jax.Device, ...] = field(default_factory=lambda: tuple(jax.local_devices()))
     tags: dict[str, Any] = field(default_factory=dict)
+    checkpoint_seconds: float | None = None  # between checkpoints; None: by the model's size
+    profile: Path | None = None  # where to write a profiler trace
+    # (run folder, aspect) -> the state of a finished run that an ensemble reuses
+    finished: Mapping[tuple[str, str], Any] = field(default_factory=dict)
 
     def part(self, **tags: Any) -> "Context":
         """The context of one aspect, component or model; its history lines carry the tags."""

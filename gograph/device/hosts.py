@@ -1,0 +1,107 @@
+"""Several processes that run the same command. With one process, nothing here communicates."""
+
+import ipaddress
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+
+from gograph.core.errors import GographError, unknown
+from gograph.core.progress import console
+
+T = TypeVar("T")
+
+CLUSTERS = {"slurm": "slurm", "tpu": None}  # None: JAX finds out which kind of TPU host this is
+
+
+def join(
+    coordinator: str | None, processes: int | None, process_id: int | None, cluster: str | None
+) -> None:
+    """Connect to the other processes, if any are named. Only the first one prints from here on."""
+    given = [value is not None for value in (coordinator, processes, process_id)]
+    if jax.distributed.is_initialized() or not (cluster or any(given)):
+        return
+    if cluster and cluster not in CLUSTERS:
+        raise unknown("cluster", cluster, CLUSTERS)
+    if not cluster and not all(given):
+        raise GographError("give --coordinator, --processes and --process_id, or else --cluster")
+    host, _, port = (coordinator or "").rpartition(":")
+    if coordinator and not (host and port.isdigit()):
+        raise GographError(f"--coordinator is {coordinator!r}; give it as HOST:PORT")
+    # JAX's service would swallow SIGTERM, which the training loop handles itself.
+    jax.config.update("jax_enable_preemption_service", False)
+    try:
+        jax.distributed.initialize(
+            coordinator,
+            processes,
+            process_id,
+            cluster_detection_method=CLUSTERS[cluster] if cluster else "deactivate",
+            coordinator_bind_address=coordinator if _is_loopback(host) else None,
+        )
+    except (ValueError, KeyError, RuntimeError) as error:
+        remedy = f"is this a {cluster} job?" if cluster else "check the three flags on every host"
+        raise GographError(f"cannot join the other processes ({error}); {remedy}") from None
+    console.quiet = not is_first()
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def is_first() -> bool:
+    """Whether this is the process that writes logs and results."""
+    return jax.process_index() == 0
+
+
+def gather(value: Any) -> list[Any]:
+    """Every process's JSON value, in the order of their ids."""
+    if jax.process_count() == 1:
+        return [value]
+    text = json.dumps(value).encode()
+    longest = int(multihost_utils.process_allgather(np.int32(len(text))).max())
+    padded = text.ljust(max(256, 1 << longest.bit_length()))  # few sizes, so few compilations
+    texts = multihost_utils.process_allgather(np.frombuffer(padded, np.uint8))
+    return [json.loads(row.tobytes()) for row in texts]
+
+
+def share(held: tuple[Any, Any] | None) -> tuple[Any, Any] | None:
+    """The nested dicts of arrays, and their JSON notes, that one process holds, on all of them."""
+    outline = held and (
+        jax.tree.map(lambda a: json.dumps([a.shape, a.dtype.name]), held[0]),
+        held[1],
+    )
+    outlines = [(process, found) for process, found in enumerate(gather(outline)) if found]
+    if not outlines or jax.process_count() == 1:
+        return held
+    source, (kinds, notes) = outlines[0]
+    arrays = held[0] if held else jax.tree.map(lambda kind: np.zeros(*json.loads(kind)), kinds)
+    arrays = multihost_utils.broadcast_one_to_all(arrays, is_source=jax.process_index() == source)
+    return jax.tree.map(np.asarray, arrays), notes
+
+
+@contextmanager
+def together() -> Iterator[None]:
+    """A block that fails on every process if it fails on one, so that none is left waiting."""
+    try:
+        yield
+    except (GographError, OSError) as error:
+        gather(str(error))
+        raise
+    for process, failure in enumerate(gather(None)):
+        if failure is not None:
+            raise GographError(f"process {process}: {failure}")
+
+
+def on_first(action: Callable[[], T]) -> T:
+    """Run `action` on the first process alone. All get its JSON result, or its error."""
+    with together():
+        result = action() if is_first() else None
+    shared: T = gather(result)[0]
+    return shared
