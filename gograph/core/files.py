@@ -10,6 +10,8 @@ from typing import TypeAlias
 
 from platformdirs import user_cache_path
 
+from gograph.core.errors import GographError
+
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
@@ -17,6 +19,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 def replacing(path: PathLike) -> Iterator[Path]:
     """A free name to make a file or folder at; it becomes `path` if the block ends well."""
     target = Path(path).resolve()
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        raise GographError(f"{path} is a device or a pipe; give the name of a file to write")
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=f".{target.name}.", dir=target.parent))
     try:

@@ -32,6 +32,8 @@ def normalised(edges: sparse.csr_array, normalisation: str, reference: int) -> s
     outgoing = incoming = pruned.sum(axis=1)
     if normalisation == "authors":
         # New proteins' edges do not count towards a reference protein, whose scores must hold.
-        incoming = np.concatenate([pruned[:reference].sum(axis=0)[:reference], outgoing[reference:]])
+        incoming = np.concatenate(
+            [pruned[:reference].sum(axis=0)[:reference], outgoing[reference:]]
+        )
     pruned.data /= np.sqrt(np.repeat(incoming, np.diff(pruned.indptr)) * outgoing[pruned.indices])
     return pruned

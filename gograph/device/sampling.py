@@ -32,8 +32,8 @@ class Table(NamedTuple):
 class Budget:
     """The padded sizes of a subgraph."""
 
-    nodes: tuple[int, ...]  # within 0, 1, … hops of the batch, each with one spare
-    edges: tuple[int, ...]  # into those within 0, 1, … hops, but for the outermost
+    nodes: tuple[int, ...]  # within 1, 2, … hops of the batch, each with at least one spare
+    edges: tuple[int, ...]  # into the nodes within 0, 1, … hops
     signatures: int  # entries, over all the nodes
 
 
@@ -96,8 +96,8 @@ def _matrix(entries: Entries, shape: tuple[int, int]) -> SparseMatrix:
     order = jnp.zeros(budget, jnp.int32).at[places].set(jnp.arange(budget), mode="drop")
     reordered = jax.tree.map(lambda values: take(values, order), (rows, weights))
     return SparseMatrix(
-        Ragged(*ragged(rows, jnp.arange(budget), shape[0]), columns, weights),
-        Ragged(*ragged(columns, places, shape[1]), *reordered),
+        Ragged(*ragged(rows, jnp.arange(budget), shape[0]), columns, weights, budget // shape[0]),
+        Ragged(*ragged(columns, places, shape[1]), *reordered, budget // shape[1]),
     )
 
 
@@ -117,12 +117,11 @@ def sample(
     spare edges loop on its first node.
     """
     size = len(network.rows.starts)
-    nodes = jnp.pad(batch, (0, budget.nodes[0] - len(batch)), constant_values=-1)
-    count = (batch >= 0).sum()
+    nodes, count = batch, (batch >= 0).sum()
     numbers = jnp.full(size, -1).at[jnp.where(batch >= 0, batch, size)]
     numbers = numbers.set(jnp.arange(len(batch)), mode="drop")
     fits, graphs = jnp.bool_(True), []
-    for node_budget, edge_budget in zip(budget.nodes[1:], budget.edges, strict=True):
+    for node_budget, edge_budget in zip(budget.nodes, budget.edges, strict=True):
         edges = _draw(network, nodes, edge_budget)
         real = jnp.arange(edge_budget) < edges.count
         reached = jnp.zeros(size, bool).at[jnp.where(real, edges.columns, size)]

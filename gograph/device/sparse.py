@@ -11,6 +11,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax import struct
 from jax import lax
 from scipy import sparse
 
@@ -18,13 +19,15 @@ TILE = 4  # entries summed before a scatter
 TILES_AT_ONCE = {"cpu": 512, "default": 32768}  # a CPU wants them in cache; a GPU, few launches
 
 
-class Ragged(NamedTuple):
+@struct.dataclass
+class Ragged:
     """Sparse rows: row r is entries `starts[r]` to `starts[r] + lengths[r]`, in any layout."""
 
     starts: jax.Array  # [rows]
     lengths: jax.Array  # [rows]
     columns: jax.Array  # [entries]
     weights: jax.Array | None  # [entries]; None if they are all 1
+    typical: int = struct.field(pytree_node=False)  # row length; it tunes speed, not the result
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> "Ragged":
@@ -32,7 +35,9 @@ class Ragged(NamedTuple):
         # A spare entry gives padding something to point at, even in an empty matrix.
         columns = np.append(matrix.indices, 0).astype(np.int32)
         weights = None if matrix.dtype == bool else np.append(matrix.data, 0).astype(np.float32)
-        return cls(offsets[:-1], np.diff(offsets), columns, weights)
+        return cls(
+            offsets[:-1], np.diff(offsets), columns, weights, round(matrix.nnz / len(offsets))
+        )
 
 
 class SparseMatrix(NamedTuple):
@@ -84,7 +89,7 @@ def _add_tails(rows: Ragged, dense: jax.Array, sums: jax.Array, head: int, size:
 
 
 def _multiply(rows: Ragged, dense: jax.Array) -> jax.Array:
-    head = int(np.clip(round(len(rows.columns) / len(rows.starts)), 2, 32))
+    head = min(max(rows.typical, 2), 32)
     sums = _sum_entries(rows, dense, rows.starts, rows.lengths, head)
     most = len(rows.columns) // TILE + 1
     branches = {

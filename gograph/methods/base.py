@@ -30,6 +30,11 @@ class Method(ABC):
         """
         return frozenset()
 
+    @property
+    def residues_read(self) -> int | None:
+        """The length at which it cuts sequences short, if it does."""
+        return None
+
     def reference(self, proteins: Proteins) -> Proteins:
         """The training proteins with only the evidence that a saved model has to carry."""
         kept = self.needs | {"sequences", "hits"}

@@ -89,18 +89,19 @@ def train_steps(
     batches: jax.Array,
     stop: jax.Array,
     key: jax.Array,
+    total: jax.Array | float = 0.0,
 ) -> tuple[TrainState, jax.Array]:
     """Train until `state.step` reaches `stop`, or until the next batch does not fit.
 
     `batches` is one epoch, [steps, batch] examples with the batch axis split over the mesh; step
     `s` takes row `s % steps`. `stop` is traced, so any stretch of an epoch runs the same
-    program. Returns the new state and the sum of the steps' losses.
+    program. Returns the new state and `total` plus the steps' losses.
     """
     transformation = optimizer.build()
 
-    def on_shard(
-        state: TrainState, data: Tree, targets: Targets, batches: jax.Array, stop: Tree, key: Tree
-    ) -> tuple[TrainState, jax.Array]:
+    def on_shard(batches: jax.Array, shared: Tree) -> tuple[TrainState, jax.Array]:
+        state, data, targets, stop, key, total = shared
+
         def draw(step: jax.Array) -> Tree:
             examples = batches[step % len(batches)]
             sample_key, model_key = jax.random.split(jax.random.fold_in(key, step))
@@ -120,8 +121,8 @@ def train_steps(
             variables = {**statistics, "params": optax.apply_updates(variables["params"], change)}
             return TrainState(step + 1, variables, moments), total + loss, draw(step + 1)
 
-        return lax.while_loop(go_on, update, (state, jnp.float32(0), draw(state.step)))[:2]
+        return lax.while_loop(go_on, update, (state, total, draw(state.step)))[:2]
 
-    specs = (P(), P(), P(), P(None, AXIS), P(), P())
+    specs = (P(None, AXIS), P())
     sharded = jax.shard_map(on_shard, mesh=mesh, in_specs=specs, out_specs=P(), check_vma=False)
-    return sharded(state, data, targets, batches, stop, key)
+    return sharded(batches, (state, data, targets, stop, key, jnp.float32(total)))

@@ -1,0 +1,144 @@
+"""DeepGraphGO: one GCN over the networks of all species."""
+
+from dataclasses import dataclass, replace
+
+import jax.numpy as jnp
+import numpy as np
+from scipy import sparse, special
+
+from gograph.core.arrays import Bools, Ints, Strings
+from gograph.core.errors import GographError, unknown
+from gograph.core.proteins import Proteins
+from gograph.core.scores import Scores
+from gograph.core.task import Task
+from gograph.data import node_features, topk
+from gograph.data.homology import best_hits
+from gograph.methods.base import State
+from gograph.methods.trained import Trained
+from gograph.models.deepgraphgo import DeepGraphGOModel
+from gograph.training.layerwise import Field, scorer
+from gograph.training.objective import Tree, Variables
+from gograph.training.problem import Problem
+from gograph.training.subgraphs import Graph, GraphData, SubgraphObjective, budget_for
+
+ROUTES = ("borrowed edges", "best hit", "features")
+
+
+@dataclass(frozen=True)
+class DeepGraphGO(Trained):
+    """The defaults are the paper's recipe."""
+
+    ensemble: int = 3
+    weight_decay: float = 0.01
+    k: int = 30  # edges into a node, its self loop among them
+    normalisation: str = "paper"  # Equation 2, or "authors" for that of their code
+    width: int = 512
+    layers: int = 2
+    dropout: float = 0.5
+    features: tuple[str, ...] = ("signatures",)
+    prior_bias: bool = False  # start the output bias at each term's log-odds
+    train_outside: bool = False  # also learn from proteins outside the network, as lone nodes
+    routes: tuple[str, ...] = ("best hit",)  # tried in turn for a protein outside the network
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if min(self.k, self.width, self.layers) < 1 or not 0 <= self.dropout < 1:
+            raise GographError("k, width and layers must be at least 1, and dropout in [0, 1)")
+        for kind, names, known in (
+            ("normalisation", (self.normalisation,), topk.NORMALISATIONS),
+            ("feature", self.features, node_features.FEATURES),
+            ("route", self.routes, ROUTES),
+        ):
+            if strangers := [name for name in names if name not in known]:
+                raise unknown(kind, strangers[0], known)
+        if not set(self.features) - {"taxon"}:
+            raise GographError("features must include signatures or embeddings")
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset(self.features) - {"taxon"} | ({"network"} if self.k > 1 else set())
+
+    def reference(self, proteins: Proteins) -> Proteins:
+        kept = super().reference(proteins)
+        return replace(kept, network=kept.network and topk.strongest(kept.network, self.k - 1))
+
+    def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
+        return task.valid.rows[self._learnable(proteins)[task.valid.rows]]
+
+    def graph(self, proteins: Proteins, lenders: Ints | None = None) -> Graph:
+        """The model's inputs. Each protein takes the edges of its row in `lenders`, if given."""
+        edges = sparse.csr_array((len(proteins), len(proteins)), dtype=np.float32)
+        if self.k > 1 and proteins.network:
+            edges = topk.strongest(proteins.network, self.k - 1, lenders).matrix()
+        embedded = "embeddings" in self.features
+        return Graph(
+            topk.normalised(edges, self.normalisation, proteins.reference),
+            node_features.binary_features(proteins, self.features),
+            node_features.standardised_embeddings(proteins) if embedded else None,
+        )
+
+    def model(self, signatures: int, terms: int) -> DeepGraphGOModel:
+        dtype = jnp.dtype(self.precision)
+        return DeepGraphGOModel(signatures, terms, self.width, self.layers, self.dropout, dtype)
+
+    def problem(self, task: Task, proteins: Proteins) -> Problem:
+        terms, task = task.terms, task.among(self._learnable(proteins))
+        if not len(task.train) or not len(task.valid):
+            raise GographError(
+                f"{task.aspect} has {len(task.train)} training and {len(task.valid)} validation "
+                "proteins in the network, and needs some of each; prepare it with another split"
+            )
+        graph, rows = self.graph(proteins), task.train.rows
+        model = self.model(graph.signatures.shape[1], len(terms))
+        log_odds = special.logit((task.train.counts[terms] + 0.5) / (len(rows) + 1))
+        bias = (log_odds * self.prior_bias).astype(np.float32)
+        field = Field.of(graph, task.valid.rows, self.layers)
+
+        def objective(batch: int) -> SubgraphObjective:
+            return SubgraphObjective(model, batch, budget_for(graph, rows, batch, self.layers))
+
+        def validate(variables: Variables, data: Tree) -> Scores:
+            routes = np.full(len(task.valid), "node", object)
+            return Scores(terms, routes, scorer(model, [variables], field))
+
+        return Problem(task, terms, GraphData.of(graph, rows, bias), objective, validate)
+
+    def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
+        routes, via = self._routes(proteins, rows)
+        lenders, borrowers = np.arange(len(proteins)), routes == "borrowed edges"
+        lenders[rows[borrowers]] = via[borrowers]
+        graph = self.graph(proteins, lenders)
+
+        scored, nodes = routes != "", np.full(len(rows), -1)
+        stand_ins = np.where(routes == "best hit", via, rows)
+        distinct, nodes[scored] = np.unique(stand_ins[scored], return_inverse=True)
+        model = self.model(graph.signatures.shape[1], len(state["terms"]))
+        score = scorer(
+            model, list(state["models"].values()), Field.of(graph, distinct, self.layers)
+        )
+        return Scores(state["terms"], routes, lambda positions: score(nodes[positions]), via)
+
+    def _nodes(self, proteins: Proteins) -> Bools:
+        """With k = 1 no edge is used, so any protein with features is as good as a node."""
+        if self.k > 1 and proteins.network:
+            return proteins.network.present
+        return node_features.described(proteins, self.features)
+
+    def _learnable(self, proteins: Proteins) -> Bools:
+        lone = node_features.described(proteins, self.features) & self.train_outside
+        return self._nodes(proteins) | lone
+
+    def _routes(self, proteins: Proteins, rows: Ints) -> tuple[Strings, Ints]:
+        """Each protein's route, and the hit that it goes through, if any."""
+        nodes = self._nodes(proteins)
+        described = node_features.described(proteins, self.features)[rows]
+        routes, via = np.full(len(rows), "", object), np.full(len(rows), -1)
+        routes[nodes[rows]] = "node" if self.k > 1 else "features"
+        routes[(routes == "node") & (rows >= proteins.reference)] = "new node"
+        for route in self.routes if self.k > 1 else ():
+            taken = (routes == "") & (described | (route == "best hit"))
+            if route != "features" and taken.any():
+                via[taken] = best_hits(proteins, rows[taken], nodes)
+                taken &= via >= 0
+            routes[taken] = route
+        return routes, via
