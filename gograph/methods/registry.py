@@ -15,6 +15,7 @@ METHODS = {
     "genemania": "gograph.methods.genemania:GeneMANIA",
     "deepgoplus": "gograph.methods.deepgoplus:DeepGOPlus",
     "ranker": "gograph.methods.ranker:Ranker",
+    "deepgoa": "gograph.methods.deepgoa:DeepGOA",
 }
 
 
