@@ -16,6 +16,7 @@ METHODS = {
     "deepgoplus": "gograph.methods.deepgoplus:DeepGOPlus",
     "ranker": "gograph.methods.ranker:Ranker",
     "deepgoa": "gograph.methods.deepgoa:DeepGOA",
+    "deepgocnn": "gograph.methods.deepgocnn:DeepGOCNN",
 }
 
 
