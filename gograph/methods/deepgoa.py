@@ -1,0 +1,49 @@
+"""DeepGOA (Zhou et al. 2020): a CNN over the sequence and a GCN over the terms."""
+
+from dataclasses import dataclass
+
+from gograph.core.arrays import Ints
+from gograph.core.errors import GographError, unknown
+from gograph.core.task import Task
+from gograph.device.sparse import SparseMatrix
+from gograph.methods.sequence import SequenceMethod
+from gograph.models.deepgoa import DeepGOAModel
+from gograph.models.term_graph import WEIGHTINGS, propagation, term_graph
+
+
+@dataclass(frozen=True)
+class DeepGOA(SequenceMethod):
+    epochs: int = 20
+    batch_size: int = 64
+    min_proteins_bp: int = 150  # `min_proteins` is for MF and CC
+    hidden: int = 512
+    dimension: int = 128  # of the space that proteins and terms share
+    gcn_width: int = 256
+    dropout: float = 0.2
+    edges: str = "both"  # what weighs the term graph: "go", "label" or "both"; "none": no GCN
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_positive("min_proteins_bp", "hidden", "dimension", "gcn_width")
+        if not 0 <= self.dropout < 1:
+            raise GographError(f"dropout must be at least 0 and below 1, not {self.dropout}")
+        if self.edges not in (known := [*WEIGHTINGS, "none"]):
+            raise unknown("edges setting", self.edges, known)
+
+    def cutoff(self, aspect: str) -> str:
+        return "min_proteins_bp" if aspect == "bp" else "min_proteins"
+
+    def model(self, terms: int) -> DeepGOAModel:
+        return DeepGOAModel(
+            terms,
+            self.widths,
+            self.filters,
+            self.precision,
+            hidden=self.hidden,
+            dimension=self.dimension,
+            gcn_width=None if self.edges == "none" else self.gcn_width,
+            dropout=self.dropout,
+        )
+
+    def graph(self, task: Task, terms: Ints) -> SparseMatrix | None:
+        return None if self.edges == "none" else propagation(term_graph(task, terms, self.edges))

@@ -1,0 +1,124 @@
+"""What the methods that learn from sequences alone have in common."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import jax
+import numpy as np
+
+from gograph.core.arrays import Bools, Ints
+from gograph.core.errors import GographError
+from gograph.core.proteins import Proteins
+from gograph.core.scores import Scores
+from gograph.core.task import Task
+from gograph.device.packing import encode
+from gograph.device.sparse import SparseMatrix
+from gograph.methods.base import State
+from gograph.methods.trained import Trained
+from gograph.models.sequence_cnn import SequenceModel
+from gograph.training.context import Context
+from gograph.training.objective import Variables
+from gograph.training.problem import Problem
+from gograph.training.sequences import SequenceData, SequenceObjective, SequenceScorer, derive
+
+
+@dataclass(frozen=True)
+class SequenceMethod(Trained):
+    """A protein without a sequence is left out of training, and is not scored."""
+
+    widths: tuple[int, ...] = (8, 16, 24, 32)
+    filters: int = 128  # of each width
+    max_length: int = 2000  # residues read, from the start of a sequence
+    min_proteins: int = 25  # training proteins that a term needs to be learnt
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.widths or min(self.widths) < 1 or len(set(self.widths)) < len(self.widths):
+            raise GographError(f"widths must be distinct positive numbers, not {list(self.widths)}")
+        self.require_positive("filters", "max_length", "min_proteins")
+
+    def require_positive(self, *names: str) -> None:
+        for name in names:
+            if getattr(self, name) < 1:
+                raise GographError(f"{name} must be at least 1, not {getattr(self, name)}")
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset({"sequences"})
+
+    @property
+    def residues_read(self) -> int:
+        return self.max_length
+
+    @abstractmethod
+    def model(self, terms: int) -> SequenceModel: ...
+
+    def graph(self, task: Task, terms: Ints) -> SparseMatrix | None:
+        return None
+
+    def cutoff(self, aspect: str) -> str:
+        """The setting that holds an aspect's least number of proteins a term."""
+        return "min_proteins"
+
+    def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
+        return task.among(sequenced(proteins)).valid.rows
+
+    def learnable(self, task: Task, proteins: Proteins) -> tuple[Task, Ints]:
+        """The frequent terms, and the task on the proteins with a sequence.
+
+        Training proteins that have none of those terms are left out.
+        """
+        task = task.among(sequenced(proteins))
+        setting = self.cutoff(task.aspect)
+        terms = np.flatnonzero(task.train.counts >= getattr(self, setting))
+        if not len(terms):
+            raise GographError(
+                f"no {task.aspect} term has {getattr(self, setting)} training proteins with a "
+                f"sequence (the most is {task.train.counts.max()}); give `prepare` more "
+                f"--sequences, or lower the limit with --set {setting}=N"
+            )
+        labelled = np.diff(task.train.matrix[:, terms].indptr) > 0
+        return replace(task, train=task.train.where(labelled)), terms
+
+    def problem(self, task: Task, proteins: Proteins) -> Problem:
+        task, terms = self.learnable(task, proteins)
+        assert proteins.sequences is not None
+        length = min(self.max_length, proteins.sequences.lengths[task.train.rows].max())
+        letters = encode(proteins.sequences, task.train.rows, length)
+        model = self.model(len(terms))
+
+        def validate(variables: Variables, data: SequenceData) -> Scores:
+            ready = variables | derive(model, variables, data.graph)
+            return self._scores([ready], terms, proteins, task.valid.rows)
+
+        data = SequenceData(letters, self.graph(task, terms))
+        return Problem(task, terms, data, lambda _: SequenceObjective(model), validate)
+
+    def fit_together(
+        self, tasks: Sequence[Task], proteins: Proteins, contexts: Sequence[Context]
+    ) -> list[State]:
+        states = super().fit_together(tasks, proteins, contexts)
+        for task, state in zip(tasks, states, strict=True):
+            task, terms = self.learnable(task, proteins)
+            model, graph = self.model(len(terms)), self.graph(task, terms)
+            for variables in state["models"].values():
+                variables.update(jax.device_get(derive(model, variables, graph)))
+        return states
+
+    def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
+        return self._scores(list(state["models"].values()), state["terms"], proteins, rows)
+
+    def _scores(
+        self, ensemble: list[Variables], terms: Ints, proteins: Proteins, rows: Ints
+    ) -> Scores:
+        sequences = proteins.sequences
+        assert sequences is not None
+        scorer = SequenceScorer(self.model(len(terms)), ensemble, self.max_length)
+        routes = np.where(sequences.present[rows], "sequence", "").astype(object)
+        return Scores(terms, routes, lambda positions: scorer(sequences, rows[positions]))
+
+
+def sequenced(proteins: Proteins) -> Bools:
+    assert proteins.sequences is not None  # `needs` is checked first
+    return proteins.sequences.present
