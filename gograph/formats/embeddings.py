@@ -1,0 +1,112 @@
+"""One vector a protein: gograph's `.npz`, HDF5 as UniProt ships it, or a table of numbers."""
+
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gograph.core.arrays import Floats
+from gograph.core.errors import GographError
+from gograph.core.files import PathLike, replacing
+from gograph.formats.ids import protein_id
+from gograph.formats.text import Table, expand
+
+
+class Vectors(NamedTuple):
+    ids: list[str]
+    vectors: Floats  # [ids, width] float32
+    model: str = ""
+
+
+def write_embeddings(path: PathLike, ids: Iterable[str], vectors: Floats, model: str = "") -> None:
+    """An `.npz` with `ids`, `vectors` and `model`, whatever the name ends in."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, ids=np.array(list(ids), str), vectors=vectors, model=np.array(model))
+
+
+def read_embeddings(path: PathLike) -> Vectors:
+    file, *others = expand(path)
+    if others:
+        raise GographError(f"{path} matches several files; put all the vectors in one")
+    suffix = file.suffix.lower()
+    if suffix == ".npz" or zipfile.is_zipfile(file):
+        ids, vectors, model = _from_npz(file)
+    else:
+        ids, vectors, model = _from_hdf5(file) if suffix in (".h5", ".hdf5") else _from_table(file)
+    if vectors.ndim != 2 or len(vectors) != len(ids) or not vectors.size:
+        raise GographError(
+            f"{path} has {len(ids):,} ids but vectors of shape {vectors.shape}; "
+            "give one vector for each id"
+        )
+    if not (finite := np.isfinite(vectors).all(1)).all():
+        name = ids[np.argmin(finite)]
+        raise GographError(f"{path}: the vector of {name} is not finite; compute it again")
+    # Tools often key a vector by the whole FASTA header.
+    return Vectors([protein_id(name.partition(" ")[0]) for name in ids], vectors, model)
+
+
+def _stacked(path: Path, ids: list[str], vectors: list[Floats]) -> Vectors:
+    for name, vector in zip(ids, vectors, strict=True):
+        if vector.ndim != 1 or vector.shape != vectors[0].shape:
+            raise GographError(
+                f"{path}: {name} has an array of shape {vector.shape}; give every protein one "
+                "vector of the same width, averaged over its residues"
+            )
+    return Vectors(ids, np.array(vectors, np.float32))
+
+
+def _from_npz(path: Path) -> Vectors:
+    try:
+        with np.load(path) as arrays:
+            key = next((key for key in ("vectors", "embeddings") if key in arrays), None)
+            if "ids" not in arrays or key is None:
+                return _stacked(path, arrays.files, [arrays[name] for name in arrays.files])
+            ids, vectors = arrays["ids"].astype(str).tolist(), np.asarray(arrays[key], np.float32)
+            return Vectors(ids, vectors, str(arrays.get("model", "")))
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise GographError(
+            f"cannot read {path} ({error}); write it with "
+            "numpy.savez(path, ids=numpy.array(ids, str), vectors=vectors)"
+        ) from None
+
+
+def _from_hdf5(path: Path) -> Vectors:
+    try:
+        import h5py
+    except ImportError:
+        raise GographError(f"reading {path} needs h5py; run `pip install h5py`") from None
+    with h5py.File(path) as file:
+        return _stacked(path, list(file), [np.asarray(file[name]) for name in file])
+
+
+def _from_table(path: Path) -> Vectors:
+    table = Table(path)
+    table.require_rows("vectors")
+    last = table.head.where(slice(-1, None))
+    columns = [i for i in range(1, table.width) if last.column(i)[0].as_py()]
+    if not columns:
+        raise GographError(f"{path} has one column; give an id and then a vector on each row")
+    header = _column_names(table, columns)
+    ids, blocks = [], []
+    for block in table:
+        rows = block.where(block.lines != header)
+        values = np.zeros((len(rows), len(columns)), np.float32)
+        for position, column in enumerate(columns):
+            values[:, position] = rows.numbers(column)
+        beyond = rows.numbers(len(columns) + 1)
+        good = np.isfinite(values).all(1) & np.isnan(beyond)
+        rows.require(good, f"an id and {len(columns)} numbers")
+        ids += rows.names(0).to_pylist()
+        blocks.append(values)
+    return Vectors(ids, np.concatenate(blocks))
+
+
+def _column_names(table: Table, columns: list[int]) -> int:
+    """The line of a header like `,0,1,2` or `id,d1,d2`; 0 if the first row is a vector."""
+    first = table.head.where(slice(1))
+    values = np.concatenate([first.numbers(column) for column in columns])
+    counting = len(values) > 1 and values[0] in (0, 1) and (np.diff(values) == 1).all()
+    is_header = np.isnan(values).all() or (counting and "." not in first.row(0)[1])
+    return int(first.lines[0]) if is_header and not table.header else 0

@@ -1,0 +1,304 @@
+"""The one way to open a text input and to split it into rows and columns.
+
+Line ends, byte-order marks, compression, comments, blank rows, quotes, separators and headers
+are dealt with here, so that a format's reader says only what its columns mean. A block of lines
+is split by finding its separators with NumPy; no Python code runs for each row.
+"""
+
+import glob
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gograph.core.arrays import Bools, Floats, Ints, offsets_of
+from gograph.core.errors import GographError
+from gograph.core.files import PathLike
+
+Paths: TypeAlias = PathLike | Iterable[PathLike] | None
+
+BLOCK = 1 << 23  # characters
+HEAD_BLOCK = 1 << 16
+HEAD_ROWS = 100  # what a table's layout is judged by
+TITLE_ROWS = 10  # how far down a header is looked for
+MAX_LINE = 1 << 24
+
+_NO_DATA = r'^[\s,;"]*$|^[\s"]*[#!]|^```'
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_IDENTIFIER = re.compile(r"\S*[A-Za-z]\S*\d{4}\S*|[A-Z]\d[A-Z\d]{3}\d")
+_HEADING = re.compile(
+    r"(protein|gene|node|interactor|entry|accession|acc|uniprot|uniprotkb|string|identifier|id"
+    r"|name|query|subject|source|target|from|to|alias|go|term|aspect|score|combined|weight"
+    r"|signature|feature|domain|interpro|pfam|sequence|taxon|tax|organism|species|product"
+    r"|[qs]seqid|evalue|bitscore)+[abs]?\d?"
+)
+
+
+def expand(patterns: Paths) -> list[Path]:
+    """The files that some names and globs stand for, each once."""
+    if isinstance(patterns, str | Path):
+        patterns = [patterns]
+    found: list[Path] = []
+    for name in (Path(pattern).expanduser() for pattern in patterns or ()):  # type: ignore[union-attr]
+        matches = [name] if name.exists() else sorted(map(Path, glob.glob(str(name))))  # noqa: PTH207
+        if not matches:
+            raise GographError(f"no file matches {name}; check the path")
+        found += matches
+    return list({path.resolve(): path for path in found}.values())
+
+
+def blocks(path: PathLike, size: int = BLOCK) -> Iterator[str]:
+    """A file's text in pieces of whole lines, each ending in a line feed."""
+    if not Path(path).is_file():
+        problem = "is not a regular file" if Path(path).exists() else "does not exist"
+        raise GographError(f"{path} {problem}; check the path")
+    try:
+        with io.TextIOWrapper(pa.input_stream(path), "utf-8-sig", "backslashreplace") as stream:
+            while block := stream.read(size):
+                block += (rest := stream.readline(MAX_LINE))
+                if "\0" in block:
+                    raise GographError(
+                        f"{path} is not UTF-8 text (it holds NUL bytes); save it as UTF-8, "
+                        "or if it is gzipped end its name in .gz"
+                    )
+                if len(rest) == MAX_LINE:
+                    raise GographError(f"{path} has a line past the limit of {MAX_LINE:,} letters")
+                if not block.isascii():
+                    block = block.replace("\ufeff", "").replace("\xa0", " ")
+                    block = unicodedata.normalize("NFC", block)
+                yield block if block.endswith("\n") else block + "\n"
+    except OSError as error:
+        raise GographError(f"cannot read {path} ({error}); download or copy it again") from None
+
+
+def flags(mask: pa.Array) -> Bools:
+    return mask.to_numpy(zero_copy_only=False)
+
+
+def matches(cells: pa.Array, pattern: str) -> Bools:
+    """Which cells hold the pattern, in any letter case."""
+    return flags(pc.match_substring_regex(cells, pattern, ignore_case=True))
+
+
+def _slices(data: bytes, starts: Ints, ends: Ints) -> pa.Array:
+    """Ascending ranges of `data` as strings: every other one, if the gaps count as strings too."""
+    offsets = np.zeros(2 * len(starts) + 1, np.int32)
+    offsets[1::2], offsets[2::2] = starts, ends
+    both = pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+    return both.take(np.arange(1, len(both), 2, dtype=np.int32))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A block of a table's rows, which may differ in width."""
+
+    path: PathLike
+    data: bytes
+    starts: Ints  # [cells] positions in `data`
+    ends: Ints  # [cells]
+    first: Ints  # [rows] each row's first cell
+    widths: Ints  # [rows]
+    lines: Ints  # [rows] line numbers in the file
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def where(self, keep: Bools | slice) -> "Rows":
+        return replace(
+            self, first=self.first[keep], widths=self.widths[keep], lines=self.lines[keep]
+        )
+
+    def column(self, index: int | None) -> pa.Array:
+        """One cell of every row, without padding or quotes; "" where there is no such cell."""
+        if index is None:
+            return pa.repeat("", len(self))
+        cells = self.first + np.minimum(index, self.widths - 1)
+        ends = self.ends[cells]
+        return self._cells(np.where(index < self.widths, self.starts[cells], ends), ends)
+
+    def row(self, position: int) -> list[str]:
+        cells = slice(self.first[position], self.first[position] + self.widths[position])
+        return self._cells(self.starts[cells], self.ends[cells]).to_pylist()
+
+    def _cells(self, starts: Ints, ends: Ints) -> pa.Array:
+        cells = _slices(self.data, starts, ends)
+        if b" " in self.data:
+            cells = pc.ascii_trim_whitespace(cells)
+        if b'"' in self.data and pc.any(pc.starts_with(cells, '"')).as_py():
+            quoted = pc.and_(pc.starts_with(cells, '"'), pc.ends_with(cells, '"'))
+            inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
+            cells = pc.if_else(quoted, pc.ascii_trim_whitespace(inner), cells)
+        return cells
+
+    def numbers(self, index: int | None) -> Floats:
+        """A column as float64, with NaN for a cell that is no number."""
+        cells = self.column(index)
+        try:
+            return pc.cast(cells, pa.float64()).to_numpy()
+        except pa.ArrowInvalid:
+            cells = pc.if_else(matches(cells, _NUMBER), cells, "nan")
+            return pc.cast(cells, pa.float64()).to_numpy()
+
+    def names(self, index: int, what: str = "a protein id") -> pa.Array:
+        """A column that every row must fill."""
+        cells = self.column(index)
+        self.require(flags(pc.binary_length(cells)) > 0, f"{what} in column {index + 1}")
+        return cells
+
+    def require(self, good: Bools, expected: str) -> None:
+        """Stops at the first row that is not `good`, showing it and what was `expected`."""
+        if not good.all():
+            position = int(np.argmin(good))
+            found = " | ".join(self.row(position))
+            raise GographError(
+                f"{self.path}, line {self.lines[position]}: expected {expected}, but the row is "
+                f"{found[:120]!r}; correct or remove it"
+            )
+
+
+def _split(path: PathLike, block: str, separator: str, line: int) -> Rows:
+    """Every line of a block as a row. A space as the separator means any run of blanks."""
+    data = block.encode()
+    codes = np.frombuffer(data, np.uint8)
+    if separator == " ":
+        ends = np.flatnonzero(codes <= ord(" "))
+    else:
+        ends = np.flatnonzero((codes == ord("\n")) | (codes == ord(separator)))
+    closes = codes[ends] == ord("\n")
+    if separator != "\t" and b'"' in data:  # GAFs and other tab-separated files have stray quotes
+        quotes = np.searchsorted(np.flatnonzero(codes == ord('"')), ends)
+        outside = (quotes - np.maximum.accumulate(quotes * closes)) % 2 == 0
+        ends, closes = ends[outside], closes[outside]
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    bounds = np.concatenate([[0], np.flatnonzero(closes) + 1])
+    if separator == " " and (empty := starts == ends).any():
+        empty[bounds[1:] - 1] &= np.add.reduceat(~empty, bounds[:-1]) > 0
+        starts, ends, bounds = starts[~empty], ends[~empty], offsets_of(~empty)[bounds]
+    lines = np.arange(line, line + len(bounds) - 1)
+    return Rows(path, data, starts, ends, bounds[:-1], np.diff(bounds), lines)
+
+
+def _data_rows(rows: Rows, header: str) -> Rows:
+    """Drops blank rows, comments, and the header where concatenated files repeat it."""
+    starts, ends = rows.starts[rows.first], rows.ends[rows.first + rows.widths - 1]
+    opens_oddly = np.zeros(256, bool)
+    opens_oddly[list(b' \t\n,;"#!`' + header.encode()[:1])] = True
+    odd = np.flatnonzero(opens_oddly[np.frombuffer(rows.data, np.uint8)[starts]])
+    texts = _slices(rows.data, starts[odd], ends[odd])
+    keep = np.ones(len(rows), bool)
+    keep[odd] = ~(matches(texts, _NO_DATA) | flags(pc.equal(texts, header)))
+    return rows.where(keep)
+
+
+def _separator(lines: list[str]) -> str:
+    """What most lines use: a tab if they have one, or else the first mark between their cells."""
+    votes = Counter({"\t": 0, ";": 0, ",": 0, " ": 0})
+    for line in lines:
+        bare = re.sub(r'"[^"]*"', "_", line).strip(" ")
+        if mark := re.search("\t", bare) or re.search(r"[,;]| (?! *[,;])", bare):
+            votes[mark[0]] += 1
+    mark, count = votes.most_common(1)[0]
+    return mark if 2 * count >= len(lines) else "\t"
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", heading.lower())
+
+
+def _headings(cells: list[str], below: Rows) -> int:
+    """How many cells read as a column's name, unlike the cells under them ("gene1", "gene2")."""
+    if any(re.match(_NUMBER, cell) for cell in cells):
+        return 0
+    count = 0
+    for index, name in enumerate(map(_plain, cells)):
+        if _HEADING.fullmatch(name):
+            under = [_plain(cell) for cell in below.column(index).to_pylist()]
+            numbered = name[-1].isdigit() and any(cell.startswith(name[:-1]) for cell in under)
+            count += not numbered and 2 * under.count(name) <= len(under)
+    return count
+
+
+class Table:
+    """A delimited text file. Iterating over it streams its data rows, in blocks.
+
+    `header` holds the column names in lower case and without punctuation, if there are any;
+    rows above them are titles. `head` holds the first data rows, to tell formats apart by.
+    """
+
+    def __init__(self, path: PathLike, separator: str | None = None) -> None:
+        self.path = path
+        lines: list[str] = []
+        filled: list[int] = []
+        for line in chain.from_iterable(b[:-1].split("\n") for b in blocks(path, HEAD_BLOCK)):
+            filled += [len(lines)] * (not re.search(_NO_DATA, line))
+            lines.append(line)
+            if len(filled) == HEAD_ROWS:
+                break
+        self.separator = separator or _separator([lines[i] for i in filled])
+        everything = _split(path, "\n".join(lines) + "\n", self.separator, 1)
+        self.head = _data_rows(everything, "")
+        self.header: list[str] = []
+        self._header_line, self._header_text = 0, ""
+        # STRING writes its header as a comment, just above the data.
+        commented = [i - 1 for i in filled[:1] if i and re.match(r"#\S+\t", lines[i - 1])]
+        most = 0  # of two candidates, such as group names above column names, the fuller wins
+        for index in commented + filled[:TITLE_ROWS]:
+            cells, below = everything.row(index), self.head.where(self.head.lines > index + 1)
+            if any(_IDENTIFIER.fullmatch(cell) for cell in cells[:6]):
+                break
+            wide_enough = not len(below) or len(cells) >= min(2, below.widths[0])
+            if wide_enough and (headings := _headings(cells, below)) > most:
+                most, self.header = headings, [_plain(cell) for cell in cells]
+                self._header_line, self._header_text = index + 1, lines[index]
+        self.head = self.head.where(self.head.lines > self._header_line)
+
+    def __iter__(self) -> Iterator[Rows]:
+        line = 1
+        for block in blocks(self.path):
+            rows = _split(self.path, block, self.separator, line)
+            if line <= self._header_line:
+                line, rows = line + len(rows), rows.where(rows.lines > self._header_line)
+            else:
+                line += len(rows)
+            if len(rows := _data_rows(rows, self._header_text)):
+                yield rows
+
+    @property
+    def width(self) -> int:
+        """The most cells in any of the first rows."""
+        return int(self.head.widths.max(initial=0))
+
+    def named(self, pattern: str) -> int | None:
+        """The first column with such a name. Earlier alternatives of `a|b` are preferred."""
+        for alternative in pattern.split("|"):
+            for index, name in enumerate(self.header):
+                if re.fullmatch(alternative, name):
+                    return index
+        return None
+
+    def holding(self, pattern: str) -> int | None:
+        """The column in which the pattern is most often found, if it is found at all."""
+        counts = [matches(self.head.column(i), pattern).sum() for i in range(self.width)]
+        return int(np.argmax(counts)) if any(counts) else None
+
+    def protein_column(self, *taken: int | None) -> int:
+        """The column named as the proteins', or else the first that has no other use."""
+        named = self.named(
+            "entry|entryid|.*accession|proteinid|protein|geneproductid|uniprot.*id|id|geneid|gene"
+        )
+        if named is None or named in taken:
+            return min(set(range(len(taken) + 1)).difference(taken))
+        return named
+
+    def require_rows(self, what: str) -> None:
+        if not len(self.head):
+            raise GographError(f"{self.path} holds no {what}; check that it is the right file")
