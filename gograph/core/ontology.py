@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from gograph.core.arrays import Bools, Ints, Strings
+from gograph.core.arrays import Bools, Floats, Ints, Strings
 from gograph.core.errors import GographError, unknown
 
 ASPECTS = ("mf", "bp", "cc")
@@ -82,6 +82,11 @@ class Ontology:
         while (wider := closure @ closure).nnz > closure.nnz:
             closure = wider
         return closure.sorted_indices()
+
+    def information_content(self, terms: Ints) -> Floats:
+        """[terms] 1 - log|desc(t)| / log|terms|; desc(t) is t and its descendants in `terms`."""
+        descendants = self.ancestors[terms][:, terms].sum(axis=0)
+        return 1 - np.log(descendants) / np.log(max(len(terms), 2))
 
     def propagate(self, labels: sparse.csr_array, *, roots: bool = False) -> sparse.csr_array:
         """[proteins, terms] labels with all their ancestors; the roots only if asked for."""

@@ -7,6 +7,13 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 AXIS = "data"
 
+# For `jax.jit(compiler_options=…)`. Left alone, XLA stops at 256-bit vectors on a CPU that has
+# wider ones, and copies a weight matrix in every step before updating it in place.
+COMPILER_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_copy_insertion_use_region_analysis": True,
+}
+
 
 def data_mesh(devices: Sequence[jax.Device] | None = None) -> Mesh:
     """By default over this host's devices, or the one that `jax.default_device` has picked."""

@@ -15,7 +15,7 @@ from flax import struct
 from jax import lax
 from scipy import sparse
 
-TILE = 4  # entries summed before a scatter
+TILE = 8  # entries summed before a scatter
 TILES_AT_ONCE = {"cpu": 512, "default": 32768}  # a CPU wants them in cache; a GPU, few launches
 
 
@@ -65,9 +65,7 @@ def _sum_entries(
     real = slots < lengths
     entries = jnp.where(real, starts + slots, 0)
     weights = real if rows.weights is None else real * take(rows.weights, entries)
-    columns, weights = lax.optimization_barrier(
-        (take(rows.columns, entries), weights.astype(jnp.float32))
-    )
+    columns, weights = take(rows.columns, entries), weights.astype(jnp.float32)
     terms = [weights[slot, :, None] * take(dense, columns[slot]) for slot in range(count)]
     return sum(terms[1:], terms[0])
 

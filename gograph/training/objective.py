@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import jax
-import optax
 
 Tree: TypeAlias = Any  # a pytree of arrays
 Variables: TypeAlias = dict[str, Tree]  # Flax collections: "params", and any batch statistics
@@ -40,8 +39,8 @@ class Objective(ABC):
         """[batch, terms] float32 logits in training mode, and the new non-"params" collections."""
 
     def losses(self, logits: jax.Array, targets: jax.Array) -> jax.Array:
-        """[batch] each example's loss."""
-        return optax.sigmoid_binary_cross_entropy(logits, targets).mean(axis=1)
+        """[batch] each example's loss: mean binary cross-entropy, with one logarithm a term."""
+        return (jax.nn.softplus(logits) - logits * targets).mean(axis=1)
 
     def enlarged(self) -> "Objective":
         """The same objective with room for larger batches."""

@@ -13,7 +13,7 @@ from jax.sharding import Mesh
 from jax.sharding import PartitionSpec as P
 from scipy import sparse
 
-from gograph.device.mesh import AXIS
+from gograph.device.mesh import AXIS, COMPILER_OPTIONS
 from gograph.training.objective import Objective, Tree, Variables
 from gograph.training.optimizer import Optimizer
 
@@ -75,10 +75,17 @@ def gradients(
         return jnp.where(real, losses, 0).sum() / count, statistics
 
     (loss, statistics), gradient = jax.value_and_grad(share, has_aux=True)(variables["params"])
-    return lax.psum(loss, AXIS), lax.psum(gradient, AXIS), statistics
+    if lax.axis_size(AXIS) > 1:  # XLA would copy the whole gradient even for one device
+        loss, gradient = lax.psum((loss, gradient), AXIS)
+    return loss, gradient, statistics
 
 
-@partial(jax.jit, static_argnames=("objective", "optimizer", "mesh"), donate_argnames="state")
+@partial(
+    jax.jit,
+    static_argnames=("objective", "optimizer", "mesh"),
+    donate_argnames="state",
+    compiler_options=COMPILER_OPTIONS,
+)
 def train_steps(
     objective: Objective,
     optimizer: Optimizer,
