@@ -1,50 +1,47 @@
 """What training and prediction need from validation labels."""
 
-import jax
+from functools import reduce
+from operator import add
+
 import numpy as np
-from jax import numpy as jnp
 
 from gograph.core.arrays import Floats
 from gograph.core.ontology import Ontology
 from gograph.core.scores import Scores
 from gograph.core.task import Labels
-from gograph.metrics.hierarchy import propagate
+from gograph.metrics.bootstrap import samples
+from gograph.metrics.hierarchy import by_term, propagate
+from gograph.metrics.pairs import Pairs, true_pairs
+from gograph.metrics.protocols import PROTOCOLS
+from gograph.metrics.thresholds import Curve, Sweep, cuts_of, ratio
 
-THRESHOLDS = np.arange(101) / 100
-
-
-@jax.jit
-def _sums(block: jax.Array, truth: jax.Array, sizes: jax.Array, scored: jax.Array) -> jax.Array:
-    guess = jnp.round(block * 100).astype(jnp.int32)
-    level = guess - (block < jnp.asarray(THRESHOLDS, jnp.float32)[guess])
-    rows = jnp.arange(len(block))[:, None]
-    empty = jnp.zeros((len(block), 101))
-    predicted, correct = (
-        jax.lax.cumsum(empty.at[rows, level].add(x), 1, reverse=True) * scored[:, None]
-        for x in (1.0, truth * 1.0)
-    )
-    parts = correct / predicted.clip(1), correct / sizes[:, None], predicted > 0, correct, predicted
-    return jnp.stack(parts).sum(1)
-
-
-def _sweep(scores: Scores, labels: Labels) -> tuple[Floats, Floats, Floats]:
-    truth, sizes = labels.matrix[:, scores.terms], np.diff(labels.matrix.indptr)
-    total = np.zeros((5, 101))
-    for positions, block in scores.chunks():
-        rows = np.resize(positions, scores.chunk_rows)
-        scored = scores.scored[rows] & (np.arange(len(rows)) < len(positions))
-        total += np.asarray(_sums(block, truth[rows].toarray(), sizes[rows], scored))
-    precision, recall = total[0] / total[2].clip(1), total[1] / max(len(labels), 1)
-    return 2 * precision * recall / (precision + recall).clip(1e-30), total[3], total[4]
+THRESHOLDS = PROTOCOLS["deepgraphgo"].thresholds
 
 
 def fmax(scores: Scores, labels: Labels) -> float:
-    """Fmax at thresholds 0, 0.01, … 1, with no propagation. Unscored true terms are missed."""
-    return float(_sweep(scores, labels)[0].max())
+    """Fmax at thresholds 0, 0.01, … 1, with no propagation. True terms with no score are missed."""
+    return float(_curve(scores, labels).f.max())
 
 
 def calibration(scores: Scores, labels: Labels, ontology: Ontology) -> tuple[float, Floats]:
-    """The best threshold for propagated scores, and the precision at 0, 0.01, … 1."""
-    f, correct, predicted = _sweep(propagate(scores, ontology), labels)
-    precision = np.maximum.accumulate(correct / predicted.clip(1))
-    return float(THRESHOLDS[1 + f[1:].argmax()]), precision.astype(np.float32)
+    """For propagated scores, the threshold of Fmax and the precision at 0, 0.01, … 1.
+
+    Precision is the share of all pairs at or above a score that are true. It is made to never
+    fall as the score rises, since the few pairs at the top give a noisy share.
+    """
+    curve = _curve(propagate(scores, ontology), labels)
+    precision = np.maximum.accumulate(ratio(curve.correct, curve.predicted)[0])
+    return float(THRESHOLDS[1 + curve.f[0, 1:].argmax()]), precision.astype(np.float32)
+
+
+def _curve(scores: Scores, labels: Labels) -> Curve:
+    """Stays on the device that holds the scores, so models on other devices validate at once."""
+    sizes, rows = np.diff(labels.matrix.indptr).astype(np.float64), scores.chunk_rows
+    sweep = Sweep(cuts_of(THRESHOLDS), sizes, samples(len(labels), 0))
+    truth = labels.matrix[:, scores.terms]
+    curves = [sweep.curve(len(labels), rows, [], [])] if not len(labels) else []
+    for positions, given in scores.chunks():
+        block = by_term(given)
+        correct, _ = true_pairs(block, truth[positions])
+        curves.append(sweep.curve(positions[0], rows, [Pairs(block)], correct))
+    return reduce(add, curves)

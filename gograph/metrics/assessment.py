@@ -1,0 +1,197 @@
+"""Every metric of a protocol, for one aspect, in two passes over chunks of proteins.
+
+The first pass finds the scores of the true pairs, and the second counts all pairs against them
+and against the thresholds. Chunks are dealt out to the devices, and their counts add up.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import numpy as np
+from scipy import sparse
+
+from gograph.core.arrays import Floats, Ints
+from gograph.core.ontology import Ontology
+from gograph.core.progress import progress
+from gograph.core.scores import Scores
+from gograph.device.mesh import data_mesh
+from gograph.metrics.bootstrap import samples
+from gograph.metrics.hierarchy import best_terms, by_term, climber, with_ancestors
+from gograph.metrics.pairs import Pairs, predicted_pairs, true_pairs
+from gograph.metrics.protocols import Protocol
+from gograph.metrics.ranking import Ranker, Ranks
+from gograph.metrics.results import Assessment
+from gograph.metrics.thresholds import SMALLEST, Sweep, cuts_of
+
+T = TypeVar("T")
+
+ROWS = 256  # proteins in a chunk, whatever their number, so that subsets share programs
+HELD_BYTES = 1 << 30  # chunks past this are made again for the second pass
+RESAMPLED_BINS = 255  # score bins for the bootstrap of pair AUPR
+MOST_THREADS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """What predictions in one aspect are held to."""
+
+    ontology: Ontology
+    labels: sparse.csr_array  # [proteins, ontology terms] bool, propagated, within `terms`
+    terms: Ints  # ascending: those that count, whether true, predicted or neither
+    accretion: Floats | None = None  # [ontology terms] for the weighted metrics
+
+
+class _Chunk(NamedTuple):
+    """A block's pairs, as scored and as ranked for pair AUPR."""
+
+    predicted: list[Pairs]
+    correct: list[Pairs]
+    ranked: list[Pairs]
+    ranked_correct: list[Pairs]
+
+
+@dataclass(eq=False)
+class _Chunks:
+    """The scores as the protocol sees them: propagated, and on the terms that count."""
+
+    scores: Scores
+    truth: Truth
+    protocol: Protocol
+    held: dict[int, _Chunk] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        ontology, terms, mode = self.truth.ontology, self.scores.terms, self.protocol.propagation
+        self.climb: Callable[[jax.Array], jax.Array] = lambda block: block
+        if mode != "none":
+            terms = with_ancestors(terms, ontology, roots=self.protocol.roots)
+            self.climb = climber(self.scores.terms, terms, ontology, mode)
+        counted = np.isin(terms, self.truth.terms)
+        self.columns = None if counted.all() else np.flatnonzero(counted)
+        self.terms = terms[counted]
+        self.labels = self.truth.labels[:, self.terms]
+        self.computing = threading.Lock()  # a method's own code need not be safe in threads
+
+    def make(self, start: int) -> tuple[_Chunk, Floats, Floats]:
+        """A chunk, and the scores of its true pairs as scored and as ranked."""
+        if not len(self.terms):
+            return _Chunk([], [], [], []), np.zeros(0, np.float32), np.zeros(0, np.float32)
+        with self.computing:
+            given = self.scores.compute(np.arange(start, start + ROWS).clip(max=len(self.scores) - 1))
+        block, labels = self.climb(by_term(given)), self.labels[start : start + ROWS]
+        if self.columns is not None:
+            block = block[self.columns]
+        ranked = predicted = predicted_pairs(block)
+        ranked_correct, ranked_scores = correct, scores = true_pairs(block, labels)
+        if self.protocol.ranked_terms:
+            block = best_terms(block, self.protocol.ranked_terms)
+            ranked = predicted_pairs(block)
+            ranked_correct, ranked_scores = true_pairs(block, labels)
+        return _Chunk(predicted, correct, ranked, ranked_correct), scores, ranked_scores
+
+    def true_scores(self, start: int) -> tuple[Floats, Floats]:
+        chunk, scores, ranked_scores = self.make(start)
+        arrays = {id(array): array.nbytes for array in jax.tree.leaves(chunk)}
+        if sum(arrays.values()) * (start // ROWS) < HELD_BYTES:
+            self.held[start] = chunk
+        return scores, ranked_scores
+
+    def take(self, start: int) -> _Chunk:
+        return self.held.pop(start, None) or self.make(start)[0]
+
+
+def assess(scores: Scores, truth: Truth, protocol: Protocol, resamples: int = 0) -> Assessment:
+    """Measure `scores`, which has one row for each protein of `truth`."""
+    proteins, chunks = len(scores), _Chunks(scores, truth, protocol)
+    with progress("Evaluating", 2 * proteins) as advance:
+        found = _over_chunks(chunks.true_scores, proteins, advance)
+        true_scores, ranked_scores = map(np.concatenate, zip(*found, strict=True))
+        rankers = _rankers(chunks, true_scores, ranked_scores)
+        sweeps = _sweeps(chunks, ranked_scores, resamples)
+
+        def count(start: int) -> dict[str, Any]:
+            chunk, real, counts = chunks.take(start), min(ROWS, proteins - start), {}
+            for name, sweep in sweeps.items():
+                pairs = chunk[2:] if name == "ranked" else chunk[:2]
+                counts[name] = sweep.curve(start, ROWS, *pairs)
+            return counts | {
+                name: ranker.count(chunk.ranked if name == "pairs" else chunk.predicted, ROWS, real)
+                for name, ranker in rankers.items()
+            }
+
+        sums = reduce(_added, _over_chunks(count, proteins, advance))
+    terms: Ranks | None = None
+    if "terms" in rankers:
+        terms = rankers["terms"].ranks(sums["terms"], proteins)
+    return Assessment(
+        protocol,
+        plain=sums["plain"],
+        weighted=sums.get("weighted"),
+        structural=sums.get("structural"),
+        ranked=sums.get("ranked"),
+        pairs=rankers["pairs"].ranks(sums["pairs"], proteins * len(truth.terms)),
+        terms=terms,
+    )
+
+
+def _rankers(chunks: _Chunks, scores: Floats, ranked_scores: Floats) -> dict[str, Ranker]:
+    """True pairs on terms that nothing predicts rank too, with a score of zero."""
+    labels, protocol = chunks.truth.labels, chunks.protocol
+    missed = labels[:, np.setdiff1d(chunks.truth.terms, chunks.terms)]
+    zeros = np.zeros(missed.nnz, np.float32)
+    rankers = {"pairs": Ranker.of_pairs(np.append(ranked_scores, zeros))}
+    if protocol.by_term or protocol.kept_terms:
+        columns = np.append(chunks.labels.indices, len(chunks.terms) + missed.indices)
+        width = len(chunks.truth.terms)
+        rankers["terms"] = Ranker.of_terms(columns, np.append(scores, zeros), width)
+    return rankers
+
+
+def _sweeps(chunks: _Chunks, ranked_scores: Floats, resamples: int) -> dict[str, Sweep]:
+    truth, protocol = chunks.truth, chunks.protocol
+    sizes = np.diff(truth.labels.indptr).astype(np.float64)
+    plain = Sweep(cuts_of(protocol.thresholds), sizes, samples(len(sizes), resamples))
+
+    def weighted(weights: Floats) -> Sweep:
+        return replace(plain, sizes=truth.labels @ weights, weights=weights[chunks.terms])
+
+    sweeps = {"plain": plain}
+    if truth.accretion is not None:
+        sweeps["weighted"] = weighted(truth.accretion)
+    if protocol.kept_terms:
+        content = np.zeros(len(truth.ontology))
+        content[truth.terms] = truth.ontology.information_content(truth.terms)
+        sweeps["structural"] = weighted(content)
+    if resamples:
+        positive = np.sort(np.append(ranked_scores[ranked_scores > 0], np.float32(1)))
+        distinct = np.unique(positive)
+        values = distinct if len(distinct) <= RESAMPLED_BINS else positive
+        cuts = values[np.arange(RESAMPLED_BINS) * len(values) // RESAMPLED_BINS]
+        sweeps["ranked"] = replace(plain, cuts=cuts.clip(min=SMALLEST))
+    return sweeps
+
+
+def _over_chunks(
+    work: Callable[[int], T], proteins: int, advance: Callable[[float], None]
+) -> Iterator[T]:
+    """`work(start)` for each chunk, in order. A chunk has the same device in every pass."""
+    devices = list(data_mesh().devices.flat)
+
+    def on_device(start: int) -> T:
+        with jax.default_device(devices[start // ROWS % len(devices)]):
+            result = work(start)
+        advance(min(ROWS, proteins - start))
+        return result
+
+    # XLA scatters on one core, so even a single CPU device gains from several threads.
+    with ThreadPoolExecutor(max(len(devices), min(os.cpu_count() or 1, MOST_THREADS))) as pool:
+        yield from pool.map(on_device, range(0, proteins, ROWS))
+
+
+def _added(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    return {name: first[name] + second[name] for name in first}

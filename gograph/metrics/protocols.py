@@ -1,0 +1,70 @@
+"""The rules that a figure was measured under. Figures compare only within one protocol."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gograph.core.arrays import Floats
+from gograph.core.errors import GographError, unknown
+
+PROPAGATIONS = ("max", "fill", "none")
+FINEST_STEP = 1e-4
+
+
+@dataclass(frozen=True)
+class Protocol:
+    name: str
+    propagation: str = "none"
+    step: float = 0.01
+    from_zero: bool = False  # the thresholds run from 0 to 1, and not from `step` to 1 - `step`
+    roots: bool = False
+    max_terms: int | None = None  # cafaeval's cap, which lets one more term through
+    ranked_terms: int | None = None  # for pair AUPR, a protein's other terms tie last
+    by_term: bool = False  # M-AUPR and its groups
+    kept_terms: bool = False  # only frequent terms count; AUC, AUPRC, PR50, and Smin by their IC
+
+    def __post_init__(self) -> None:
+        if self.propagation not in PROPAGATIONS:
+            raise unknown("propagation", self.propagation, PROPAGATIONS)
+        if not FINEST_STEP <= self.step <= 0.5:
+            raise GographError(f"--step must be from {FINEST_STEP} to 0.5, not {self.step}")
+        if self.max_terms is not None and self.max_terms < 1:
+            raise GographError(f"--max_terms must be at least 1, not {self.max_terms}")
+
+    @property
+    def thresholds(self) -> Floats:
+        if self.from_zero:
+            return np.arange(0, 1 + self.step / 2, self.step).round(12).clip(max=1)
+        # CAFA's thresholds are these very floats. Some lie just above their decimal, so that a
+        # score of 0.06 fails the sixth.
+        return np.arange(self.step, 1, self.step)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that a flag can change."""
+        names = ("propagation", "step", "roots", "max_terms")
+        return {name: getattr(self, name) for name in names}
+
+    def __str__(self) -> str:
+        cap = f", term cap {self.max_terms}" if self.max_terms else ""
+        roots = "counted" if self.roots else "left out"
+        return f"{self.name} (propagation {self.propagation}, step {self.step}, roots {roots}{cap})"
+
+
+PROTOCOLS = {
+    protocol.name: protocol
+    for protocol in (
+        Protocol("cafa", "max"),
+        Protocol("kaggle", "fill", step=0.001, max_terms=500),
+        Protocol("deepgraphgo", from_zero=True, ranked_terms=200, by_term=True),
+        Protocol("deepgoa", kept_terms=True),
+    )
+}
+
+
+def protocol_named(name: str, **settings: Any) -> Protocol:
+    """A protocol, changed by those of the settings that are not None."""
+    if name not in PROTOCOLS:
+        raise unknown("protocol", name, PROTOCOLS)
+    return replace(PROTOCOLS[name], **{k: v for k, v in settings.items() if v is not None})

@@ -1,0 +1,108 @@
+"""Exact ranking metrics, with ties as scikit-learn treats them, and no sort of the scores.
+
+Average precision and AUC change only at the scores of true pairs. So those become the edges of a
+ladder, and it is enough to count the pairs between them, which adds up over chunks.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import jax
+import numpy as np
+from jax import Array
+
+from gograph.core.arrays import Floats, Ints
+from gograph.metrics.ladder import Ladder, bits_of
+from gograph.metrics.pairs import Pairs
+from gograph.metrics.thresholds import ratio
+
+ZERO = np.zeros(1, np.uint32)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranks:
+    """One or more rankings, each as a run of score bins that ascends from zero."""
+
+    offsets: Ints  # [rankings + 1]
+    true: Ints  # [bins]
+    total: Ints  # [bins] true and false pairs
+
+    @property
+    def positives(self) -> Ints:
+        return self._sum(self.true)
+
+    def average_precision(self) -> Floats:
+        return ratio(self._sum(self.true * self._precision()), self.positives)
+
+    def precision_at_half_recall(self) -> Floats:
+        """At the highest score that recalls at least half of the true pairs."""
+        found, positives = self._above(self.true), self._spread(self.positives)
+        crossing = (2 * found >= positives) & (2 * (found - self.true) < positives)
+        return self._sum(crossing * self._precision())
+
+    def auc(self) -> Floats:
+        """NaN for a ranking with no true pair or no false one. Bins must isolate ties."""
+        false = self.total - self.true
+        losses = self._sum(self.true * (self._above(false) - false / 2))
+        matches = self.positives * self._sum(false)
+        return np.where(matches > 0, 1 - ratio(losses, matches), np.nan)
+
+    def _precision(self) -> Floats:
+        return ratio(self._above(self.true), self._above(self.total))
+
+    def _sum(self, values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, self.offsets[:-1])
+
+    def _spread(self, values: np.ndarray) -> np.ndarray:
+        return np.repeat(values, np.diff(self.offsets))
+
+    def _above(self, counts: Ints) -> np.ndarray:
+        """The sum over each bin and the higher ones of its ranking."""
+        running = np.cumsum(counts)
+        return self._spread(running[self.offsets[1:] - 1]) - running + counts
+
+
+@dataclass(frozen=True, eq=False)
+class Ranker:
+    """The bins of `Ranks`, and the true pairs in them, before the others are counted."""
+
+    ladder: Ladder
+    offsets: Ints  # [rankings + 1]
+    true: Ints  # [bins]
+
+    @classmethod
+    def of_pairs(cls, scores: Floats) -> "Ranker":
+        """One ranking of all pairs, given the scores of the true ones."""
+        edges, true = np.unique(np.append(bits_of(scores), ZERO), return_counts=True)
+        true[0] -= 1
+        return cls(Ladder.of(edges.view(np.float32)), np.array([0, len(edges)]), true)
+
+    @classmethod
+    def of_terms(cls, columns: Ints, scores: Floats, width: int) -> "Ranker":
+        """A ranking of the proteins for each of `width` columns."""
+        keys = columns.astype(np.int64) << 32 | bits_of(scores)
+        zeros = np.arange(width + 1, dtype=np.int64) << 32
+        edges = np.unique(np.concatenate([keys, keys + 1, zeros[:-1]]))  # + 1 isolates the ties
+        offsets = np.searchsorted(edges, zeros)
+        true = np.bincount(np.searchsorted(edges, keys), minlength=len(edges))
+        return cls(Ladder.by_column(edges.astype(np.uint32), offsets), offsets, true)
+
+    def count(self, tiles: list[Pairs], rows: int, real: int) -> Ints:
+        """[bins] the pairs of one block, in the first `real` of its rows."""
+        counts = jax.device_put(np.zeros(len(self.ladder.edges), np.int32))
+        for tile in tiles:
+            counts = _count(counts, tile, self.ladder, real, rows)
+        return np.asarray(counts)[: len(self.true)].astype(np.int64)
+
+    def ranks(self, counts: Ints, size: int) -> Ranks:
+        """From the summed counts. Each ranking has `size` pairs; those not counted score zero."""
+        total, lowest = counts.copy(), self.offsets[:-1]
+        total[lowest] += size - np.add.reduceat(counts, lowest)
+        return Ranks(self.offsets, self.true, total)
+
+
+@partial(jax.jit, donate_argnums=0, static_argnames="rows")
+def _count(counts: Array, pairs: Pairs, ladder: Ladder, real: int, rows: int) -> Array:
+    column, row, score = pairs.unpack(rows)
+    amount = (row < real).astype(counts.dtype)
+    return counts.at[ladder.place(score, column)].add(amount, mode="promise_in_bounds")
