@@ -5,15 +5,19 @@ network's clusters and hubs are set so that a batch of 40 at k = 30 reaches abou
 in one hop and 24,000 in two.
 """
 
+from pathlib import Path
+
 import numpy as np
 from scipy import sparse
 
 from gograph.core.arrays import Ints, offsets_of, strings
 from gograph.core.evidence import Network, Signatures
+from gograph.core.files import cache_folder
 from gograph.core.ontology import Ontology
 from gograph.core.proteins import Proteins
 from gograph.core.task import Labels, Task
 from gograph.data.dataset import Dataset
+from gograph.data.store import checksum, save_dataset
 
 PROTEINS, SPECIES, SIGNATURES, TERMS = 189_000, 17, 41_000, 21_000
 TRAIN, VALID, TEST = 54_276, 1_570, 925
@@ -87,3 +91,11 @@ def paper_scale(seed: int = 0) -> Dataset:
     chosen = rng.choice(PROTEINS, TRAIN + VALID + TEST, replace=False)
     train, valid, test = map(labelled, np.split(chosen, [TRAIN, TRAIN + VALID]))
     return Dataset(dag, proteins, {"bp": Task("bp", dag, train, valid)}, {"bp": test}, {})
+
+
+def stored() -> Path:
+    """The workload as a dataset in the user's cache, made once for each version of this file."""
+    folder = cache_folder("benchmarks") / f"paper-scale-{checksum(Path(__file__))[:12]}"
+    if not folder.exists():
+        save_dataset(paper_scale(), folder)
+    return folder
