@@ -75,7 +75,7 @@ class ESM2(nn.Module):
     token_dropout: bool
     # The [tokens, tokens] logits are the bulk of the memory traffic. A CPU is five times as fast
     # when it takes few enough heads at a time for them to stay in its cache.
-    heads_at_once: int = 4
+    heads_at_once: int = 1
 
     @nn.compact
     def __call__(self, tokens: jax.Array) -> jax.Array:

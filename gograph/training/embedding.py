@@ -1,14 +1,16 @@
 """One ESM-2 vector a sequence: the mean of its residues' states in the last layer."""
 
 import hashlib
+import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -27,9 +29,17 @@ from gograph.training.pretrained import DEFAULT_MODEL, Pretrained, load_esm
 
 WINDOW = 1022  # the longest sequence that ESM-2 was trained on
 
-# Tokens in a device's batch, the step between padded lengths, and attention heads taken at a time.
-# A CPU wants work that stays in its cache; an accelerator wants big batches and few compilations.
-CPU_SHAPE, ACCELERATOR_SHAPE = (2048, 64, 4), (32768, 128, 160)
+
+class _Shape(NamedTuple):
+    tokens: int  # at most, in one device's batch
+    step: int  # between padded lengths
+    heads_at_once: int
+    threads: int  # each with a batch under way
+
+
+# A CPU is fastest when every core has a batch of its own that stays in its cache. An accelerator
+# wants big batches and few compilations.
+CPU, ACCELERATOR = _Shape(1024, 64, 1, min(os.cpu_count() or 1, 32)), _Shape(32768, 128, 160, 2)
 
 _TOKENS = bytes.maketrans(LETTERS.encode(), bytes(range(FIRST_LETTER, FIRST_LETTER + len(LETTERS))))
 
@@ -68,7 +78,7 @@ def ensure_embeddings(proteins: Proteins, model: str = DEFAULT_MODEL) -> Protein
 def embed_sequences(sequences: Sequence[bytes], esm: Pretrained) -> Floats:
     """[sequences, width] for cleaned, non-empty sequences.
 
-    Each window is cached as soon as it is computed, so an interrupted call loses one batch.
+    Each window is cached as soon as it is computed, so an interrupted call resumes.
     """
     pieces = [windows(sequence) for sequence in sequences]
     vectors = np.empty((len(sequences), esm.module.width), np.float32)
@@ -76,8 +86,9 @@ def embed_sequences(sequences: Sequence[bytes], esm: Pretrained) -> Floats:
     try:
         with closing(_Cache(str(path))) as cache:
             missing = [piece for piece in dict.fromkeys(chain(*pieces)) if piece not in cache]
-            with progress("Embedding sequences", sum(map(len, missing))) as advance:
-                for batch, totals in _computed(missing, esm):
+            bar = progress("embedding sequences", sum(map(len, missing)))
+            with bar as advance, closing(_computed(missing, esm)) as batches:
+                for batch, totals in batches:
                     cache.put(batch, totals)
                     advance(sum(map(len, batch)))
             for position, sequence in enumerate(sequences):
@@ -121,34 +132,33 @@ class _Cache:
             self.store.executemany("INSERT OR IGNORE INTO sums_v1 VALUES (?, ?)", rows)
 
 
-def _computed(pieces: list[bytes], esm: Pretrained) -> Iterator[tuple[list[bytes], Floats]]:
+def _computed(pieces: list[bytes], esm: Pretrained) -> Generator[tuple[list[bytes], Floats]]:
     """Batches of windows of like length, with their summed states and then rows of padding."""
     mesh = data_mesh(jax.local_devices())
-    budget, step, heads_at_once = CPU_SHAPE if jax.default_backend() == "cpu" else ACCELERATOR_SHAPE
-    module = esm.module.clone(heads_at_once=heads_at_once)
+    shape = CPU if jax.default_backend() == "cpu" else ACCELERATOR
+    module = esm.module.clone(heads_at_once=shape.heads_at_once)
     params = jax.device_put(esm.params, replicated(mesh))
     buckets = defaultdict(list)
     for window in pieces:
-        buckets[-(-(len(window) + 2) // step) * step].append(window)
+        buckets[-(-(len(window) + 2) // shape.step) * shape.step].append(window)
 
     def height(length: int) -> int:
-        return mesh.size << ((budget // length).bit_length() - 1)
+        return mesh.size << ((shape.tokens // length).bit_length() - 1)
 
     def compiled(length: int) -> jax.stages.Compiled:
         tokens = jax.ShapeDtypeStruct((height(length), length), np.uint8, sharding=by_rows(mesh))
         return _sums.lower(module, mesh, params, tokens).compile()
 
-    # Later shapes compile while earlier ones run, and the host stores one batch during the next.
-    with ThreadPoolExecutor(4) as pool:
-        waiting: list[tuple[list[bytes], jax.Array]] = []
-        for length, program in zip(buckets, pool.map(compiled, buckets), strict=True):
-            for start in range(0, len(buckets[length]), height(length)):
-                batch = buckets[length][start : start + height(length)]
-                tokens = jax.device_put(_tokens(batch, height(length), length), by_rows(mesh))
-                launched = [(batch, program(params, tokens))]
-                yield from jax.device_get(waiting)
-                waiting = launched
-        yield from jax.device_get(waiting)
+    def run(job: tuple[int, int]) -> tuple[list[bytes], Floats]:
+        length, start = job
+        batch = buckets[length][start : start + height(length)]
+        tokens = jax.device_put(_tokens(batch, height(length), length), by_rows(mesh))
+        return batch, np.asarray(programs[length].result()(params, tokens))
+
+    jobs = [(n, start) for n in buckets for start in range(0, len(buckets[n]), height(n))]
+    with ThreadPoolExecutor() as compilers, ThreadPoolExecutor(shape.threads) as runners:
+        programs = {length: compilers.submit(compiled, length) for length in buckets}
+        yield from runners.map(run, jobs)
 
 
 def _tokens(batch: list[bytes], height: int, length: int) -> Ints:

@@ -105,17 +105,17 @@ def test_each_sequence_is_computed_once_for_each_model(tiny, computed, tmp_path)
 def test_an_interrupted_call_resumes(tiny, computed, monkeypatch, tmp_path):
     sequences, tokens = sequences_of(*[40] * 128), embedding._tokens
 
-    def interrupted(*arguments):
-        if len(computed) >= 96:
+    def interrupted(batch, *shape):
+        if sequences[96] in batch:
             raise KeyboardInterrupt
-        return tokens(*arguments)
+        return tokens(batch, *shape)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(embedding, "_tokens", interrupted)
         embed_sequences(sequences, tiny)
     computed.clear()
     resumed = embed_sequences(sequences, tiny)
-    assert 0 < len(computed) <= 64
+    assert sorted(computed) == sorted(sequences[96:])
     monkeypatch.setenv("GOGRAPH_CACHE", str(tmp_path / "other"))
     np.testing.assert_array_equal(resumed, embed_sequences(sequences, tiny))
 
