@@ -23,6 +23,7 @@ from gograph.core.scores import Scores
 from gograph.device.mesh import data_mesh
 from gograph.metrics.bootstrap import samples
 from gograph.metrics.hierarchy import best_terms, by_term, climber, with_ancestors
+from gograph.metrics.listed import ListedScores
 from gograph.metrics.pairs import Pairs, predicted_pairs, true_pairs
 from gograph.metrics.protocols import Protocol
 from gograph.metrics.ranking import Ranker, Ranks
@@ -46,6 +47,14 @@ class Truth:
     terms: Ints  # ascending: those that count, whether true, predicted or neither
     accretion: Floats | None = None  # [ontology terms] for the weighted metrics
 
+    @classmethod
+    def on(
+        cls, ontology: Ontology, labels: sparse.csr_array, terms: Ints, accretion: Floats | None
+    ) -> "Truth":
+        """From labels that may hold other terms too."""
+        counted = sparse.diags_array(np.isin(np.arange(len(ontology)), terms), dtype=bool)
+        return cls(ontology, (labels @ counted).sorted_indices(), terms, accretion)
+
 
 class _Chunk(NamedTuple):
     """A block's pairs, as scored and as ranked for pair AUPR."""
@@ -60,7 +69,7 @@ class _Chunk(NamedTuple):
 class _Chunks:
     """The scores as the protocol sees them: propagated, and on the terms that count."""
 
-    scores: Scores
+    scores: Scores | ListedScores
     truth: Truth
     protocol: Protocol
     held: dict[int, _Chunk] = field(default_factory=dict)
@@ -81,9 +90,7 @@ class _Chunks:
         """A chunk, and the scores of its true pairs as scored and as ranked."""
         if not len(self.terms):
             return _Chunk([], [], [], []), np.zeros(0, np.float32), np.zeros(0, np.float32)
-        with self.computing:
-            given = self.scores.compute(np.arange(start, start + ROWS).clip(max=len(self.scores) - 1))
-        block, labels = self.climb(by_term(given)), self.labels[start : start + ROWS]
+        block, labels = self.climb(self._given(start)), self.labels[start : start + ROWS]
         if self.columns is not None:
             block = block[self.columns]
         ranked = predicted = predicted_pairs(block)
@@ -93,6 +100,14 @@ class _Chunks:
             ranked = predicted_pairs(block)
             ranked_correct, ranked_scores = true_pairs(block, labels)
         return _Chunk(predicted, correct, ranked, ranked_correct), scores, ranked_scores
+
+    def _given(self, start: int) -> jax.Array:
+        if isinstance(self.scores, ListedScores):
+            return self.scores.block(start, ROWS)
+        positions = np.arange(start, start + ROWS).clip(max=len(self.scores) - 1)
+        with self.computing:
+            given = self.scores.compute(positions)
+        return by_term(given)
 
     def true_scores(self, start: int) -> tuple[Floats, Floats]:
         chunk, scores, ranked_scores = self.make(start)
@@ -105,7 +120,9 @@ class _Chunks:
         return self.held.pop(start, None) or self.make(start)[0]
 
 
-def assess(scores: Scores, truth: Truth, protocol: Protocol, resamples: int = 0) -> Assessment:
+def assess(
+    scores: Scores | ListedScores, truth: Truth, protocol: Protocol, resamples: int = 0
+) -> Assessment:
     """Measure `scores`, which has one row for each protein of `truth`."""
     proteins, chunks = len(scores), _Chunks(scores, truth, protocol)
     with progress("Evaluating", 2 * proteins) as advance:

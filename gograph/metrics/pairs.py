@@ -38,7 +38,7 @@ def padded(values: np.ndarray, fill: float = 0) -> np.ndarray:
     return result
 
 
-def _tiles(scores: Floats, cells: Ints) -> list[Pairs]:
+def tiles_of(scores: Floats, cells: Ints) -> list[Pairs]:
     parts = (padded(part).reshape(-1, TILE) for part in (scores, cells.astype(np.uint32)))
     return list(map(Pairs, *parts))
 
@@ -53,7 +53,7 @@ def predicted_pairs(block: Array) -> list[Pairs]:
         present = scores > 0
         if np.count_nonzero(present) < SPARSE_SHARE * len(scores):
             cells = np.flatnonzero(present)
-            return _tiles(scores[cells], cells)
+            return tiles_of(scores[cells], cells)
     return [Pairs(block)]
 
 
@@ -66,7 +66,7 @@ def true_pairs(block: Array, truth: sparse.csr_array) -> tuple[list[Pairs], Floa
     cells = (truth.indices * block.shape[1] + rows).astype(np.uint32)
     found = [_look_up(block, tile) for tile in padded(cells).reshape(-1, TILE)]
     scores = np.concatenate(found)[: len(cells)]
-    return _tiles(scores, cells), scores
+    return tiles_of(scores, cells), scores
 
 
 @jax.jit

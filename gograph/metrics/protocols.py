@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gograph.core.arrays import Floats
+from gograph.core.arrays import Floats, Ints
 from gograph.core.errors import GographError, unknown
+from gograph.core.ontology import Ontology
 
 PROPAGATIONS = ("max", "fill", "none")
 FINEST_STEP = 1e-4
@@ -39,6 +40,11 @@ class Protocol:
         # CAFA's thresholds are these very floats. Some lie just above their decimal, so that a
         # score of 0.06 fails the sixth.
         return np.arange(self.step, 1, self.step)
+
+    def terms(self, ontology: Ontology, aspect: str) -> Ints:
+        """An aspect's terms, with or without its root."""
+        terms = ontology.terms_of(aspect)
+        return terms if self.roots else terms[~ontology.roots[terms]]
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -42,8 +42,8 @@ class Assessment:
             values["weighted_smin"] = self.weighted.s.min(1)
         return values
 
-    def summary(self) -> dict[str, Any]:
-        """Plain numbers, for JSON. An average over no terms is None."""
+    def summary(self, other: "Assessment | None" = None) -> dict[str, Any]:
+        """Plain numbers, for JSON, with a test against `other`. A mean of no terms is None."""
         thresholds, best = self.protocol.thresholds.round(12), self.plain.f[0].argmax()
         result: dict[str, Any] = {name: float(values[0]) for name, values in self.sampled.items()}
         result |= {
@@ -58,15 +58,15 @@ class Assessment:
             result |= self._by_term(self.terms)
         if self.ranked:
             result["intervals"] = {name: interval(values) for name, values in self.sampled.items()}
+        if other:
+            result["against"] = {
+                name: paired_test(mine, other.sampled[name]) for name, mine in self.sampled.items()
+            }
         return result | {
             "proteins": int(self.plain.proteins[0, 0]),
             "protocol": self.protocol.name,
             "settings": self.protocol.settings,
         }
-
-    def against(self, other: "Assessment") -> dict[str, Any]:
-        """A paired test of each metric; both must be of the same proteins and resamples."""
-        return {name: paired_test(mine, other.sampled[name]) for name, mine in self.sampled.items()}
 
     def precision_recall(self) -> dict[str, list[float]]:
         """The protein-centric curve, at the thresholds that some score passes."""

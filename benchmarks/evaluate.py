@@ -1,0 +1,175 @@
+"""`gograph evaluate` against other evaluators, as whole commands on synthetic predictions.
+
+    python -m benchmarks.evaluate --ontology go.obo --proteins 10000 \
+        --baseline cafaeval=ENV/bin/cafaeval --baseline cafaeval-protea=ENV2/bin/cafaeval
+
+Each baseline is the `cafaeval` program of its own environment. With `--in_memory`, it times Fmax
+on arrays against a NumPy loop over the thresholds instead.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import timeit
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from gograph.core.arrays import Floats, Ints
+from gograph.core.ontology import Ontology
+from gograph.core.scores import Scores
+from gograph.core.task import Labels
+from gograph.formats.lines import decimals, output, pick, texts, write_rows
+from gograph.formats.obo import read_obo
+
+ROWS = 500  # predictions for each protein
+TRUE_TERMS = 8  # direct annotations for each protein
+BATCH = 2000
+
+
+def generate(ontology: Ontology, proteins: int, folder: Path) -> None:
+    """Write truth, weights and predictions, with terms drawn from a long tail over all of GO.
+
+    Predictions do not obey the true path rule, have three decimals, and favour the true terms.
+    """
+    from gograph.metrics.information import information_accretion
+
+    rng, ids = np.random.default_rng(0), texts(ontology.ids)
+    popularity = ~ontology.roots / (rng.permutation(len(ontology)) + 20)
+    popularity /= popularity.sum()
+    true = rng.choice(len(ontology), (proteins, TRUE_TERMS), p=popularity)
+    names = texts(f"T{row:08d}" for row in range(proteins))
+    owners = np.repeat(np.arange(proteins), TRUE_TERMS)
+    with output(folder / "truth.tsv") as stream:
+        write_rows(stream, pick(names, owners), pick(ids, true.ravel()))
+
+    shape = (proteins, len(ontology))
+    labels = sparse.csr_array((np.ones(true.size, bool), (owners, true.ravel())), shape)
+    with output(folder / "ia.tsv") as stream:
+        weights = pa.array(information_accretion(labels, ontology)).cast(pa.string())
+        write_rows(stream, ids, weights)
+
+    with output(folder / "predictions" / "predictions.tsv") as stream:
+        for start in range(0, proteins, BATCH):
+            known = true[start : start + BATCH]
+            drawn = rng.choice(len(ontology), (len(known), 2 * ROWS), p=popularity)
+            terms = np.stack([_distinct(row)[:ROWS] for row in np.hstack([known[:, :5], drawn])])
+            scores = rng.beta(np.where(np.arange(ROWS) < 5, 3, 0.5), 4, terms.shape)
+            rows = np.repeat(np.arange(start, start + len(known)), ROWS)
+            rounded = decimals(scores.ravel().round(3).clip(0.001))
+            write_rows(stream, pick(names, rows), pick(ids, terms.ravel()), rounded)
+
+
+def _distinct(values: Ints) -> Ints:
+    return values[np.sort(np.unique(values, return_index=True)[1])]
+
+
+def timed(command: list[object], limit: float, **environment: str) -> dict[str, float]:
+    """Wall time and the largest process's memory. A command still running at `limit` is ended."""
+    began = time.perf_counter()
+    process = subprocess.Popen(
+        list(map(str, command)),
+        env=os.environ | environment,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    deadline = threading.Timer(limit, os.killpg, (process.pid, signal.SIGKILL))
+    deadline.start()
+    try:
+        _, status, usage = os.wait4(process.pid, 0)
+    except KeyboardInterrupt:
+        os.killpg(process.pid, signal.SIGKILL)
+        raise
+    finally:
+        deadline.cancel()
+    seconds = time.perf_counter() - began
+    if status and seconds < limit:
+        sys.exit(f"{command[0]} failed")
+    return {"seconds": seconds, "gigabytes": usage.ru_maxrss / 1e6, "finished": not status}
+
+
+def whole_commands(options: argparse.Namespace, folder: Path) -> dict[str, dict[str, float]]:
+    obo = folder / "go.obo"
+    with pa.input_stream(options.ontology) as source, obo.open("wb") as plain:
+        shutil.copyfileobj(source, plain)
+    generate(read_obo(obo), options.proteins, folder)
+    predictions, truth, ia = folder / "predictions", folder / "truth.tsv", folder / "ia.tsv"
+
+    ours = [sys.executable, "-m", "gograph", "evaluate", "--step", 0.001, "--ia", ia]
+    ours += ["--predictions", predictions / "predictions.tsv", "--truth", truth, "--ontology", obo]
+    cache = {"GOGRAPH_CACHE": str(folder / "cache")}
+    results = {name: timed(ours, 3600, **cache) for name in ("gograph, first run", "gograph")}
+    for name, program in (baseline.split("=", 1) for baseline in options.baseline):
+        theirs = [program, obo, predictions, truth, "-out_dir", folder / name, "-ia", ia]
+        theirs += ["-no_orphans", "-th_step", 0.001, "-threads", 0, "-log_level", "error"]
+        results[name] = timed(theirs, options.limit)
+
+    for name, result in results.items():
+        result["ratio"] = result["seconds"] / results["gograph"]["seconds"]
+        template = "{seconds:.2f} s, {gigabytes:.2f} GB, {ratio:.1f}x gograph's time"
+        if not result["finished"]:
+            template = (
+                "still running after {seconds:.0f} s, so at least {ratio:.0f}x gograph's time"
+            )
+        print(f"{name}: {template.format(**result)}")
+    return results
+
+
+def threshold_loop(scores: Floats, truth: np.ndarray) -> float:
+    best, sizes = 0.0, truth.sum(1)
+    for threshold in np.arange(101, dtype=np.float32) / 100:
+        chosen = scores >= threshold
+        predicted, correct = np.count_nonzero(chosen, 1), np.count_nonzero(chosen & truth, 1)
+        if correct.any():
+            precision = (correct[predicted > 0] / predicted[predicted > 0]).mean()
+            recall = (correct / sizes).mean()
+            best = max(best, 2 * precision * recall / (precision + recall))
+    return best
+
+
+def in_memory(proteins: int, terms: int = 5000) -> dict[str, dict[str, float]]:
+    from gograph import metrics
+
+    rng = np.random.default_rng(0)
+    truth = rng.random((proteins, terms), np.float32) < 30 / terms
+    values = (rng.random(truth.shape, np.float32) ** 8 + 0.7 * truth).clip(0, 1.5) / 1.5
+    values = values.astype(np.float32)
+    scores = Scores.of(np.arange(terms), values)
+    labels = Labels(np.arange(proteins), sparse.csr_array(truth))
+    np.testing.assert_allclose(metrics.fmax(scores, labels), threshold_loop(values, truth), 1e-5)
+    ours = min(timeit.repeat(lambda: metrics.fmax(scores, labels), number=1))
+    loop = min(timeit.repeat(lambda: threshold_loop(values, truth), number=1, repeat=2))
+    print(f"{proteins:,} x {terms:,}: gograph {ours:.3f} s, NumPy {loop:.2f} s, {loop / ours:.0f}x")
+    return {"gograph": {"seconds": ours}, "numpy": {"seconds": loop, "ratio": loop / ours}}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    workload = parser.add_mutually_exclusive_group(required=True)
+    workload.add_argument("--ontology", help="the full GO, as an OBO file")
+    workload.add_argument("--in_memory", action="store_true")
+    parser.add_argument("--proteins", type=int, default=10_000)
+    parser.add_argument("--baseline", action="append", default=[], metavar="NAME=PROGRAM")
+    parser.add_argument("--limit", type=float, default=600, help="seconds allowed to a baseline")
+    parser.add_argument("--json", type=Path)
+    options = parser.parse_args()
+    if options.in_memory:
+        results = in_memory(options.proteins)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            results = whole_commands(options, Path(folder))
+    if options.json:
+        options.json.write_text(json.dumps(results, indent=1))
+
+
+if __name__ == "__main__":
+    main()

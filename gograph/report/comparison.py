@@ -1,0 +1,181 @@
+"""A comparison of runs, in the terminal and as a page after DeepGraphGO's tables."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from gograph.core.files import PathLike
+from gograph.report.page import write_page
+from gograph.report.results import METRICS, figure, p_value, print_table, span
+
+Comparison = dict[str, Any]  # what `gograph compare` returns
+
+LOWER_IS_BETTER = ("smin", "weighted_smin")
+SIGNIFICANCE = 0.05
+SUBSETS = {
+    "network": "In the network",
+    "homologous": "Outside the network, with a homologue in it",
+    "neither": "Neither in the network nor homologous to it",
+    "difficult": "Under 60% identity to any training protein",
+}
+
+
+@dataclass
+class Cell:
+    text: str = "–"
+    detail: str = ""
+    hint: str = ""
+    style: str = ""  # CSS classes
+
+
+@dataclass
+class Grid:
+    """Runs down the side, under two levels of headings."""
+
+    caption: str
+    headings: dict[str, list[str]]
+    rows: dict[str, tuple[Cell, ...]]
+
+
+def print_comparison(results: Comparison) -> None:
+    print(f"Protocol {results['rules']}; {results['split']} proteins, subset {results['subset']}")
+    metrics, rows = ("fmax", "smin", "aupr"), []
+    for aspect in results["aspects"]:
+        for name, result in _summaries(results, aspect).items():
+            if result:
+                test = result["against_best"]["fmax"]
+                verdict = f"{test['difference']:+.3f}, {p_value(test['p'])}"
+                cells = [f"{figure(result[m])} {span(result['intervals'][m])}" for m in metrics]
+                cells.insert(1, "best" if test["best"] == name else verdict)
+                seconds = results["runs"][name]["seconds"][aspect]
+                rows.append([aspect.upper(), name, *cells, duration(seconds)])
+    print_table(["", "Run", "Fmax", "Against the best", "Smin", "AUPR", "Training"], rows, labels=2)
+
+
+def write_comparison(results: Comparison, path: PathLike) -> None:
+    from gograph.report import comparison_plots as plots  # Matplotlib is slow to import
+
+    aspects = results["aspects"]
+    summaries = [each for a in aspects for each in _summaries(results, a).values() if each]
+    groups = list(dict.fromkeys(group for each in summaries for group in each["groups"]))
+    further = [["weighted_fmax", "weighted_smin"], ["smin", "coverage"], ["auc", "auprc", "pr50"]]
+
+    def by_group(names: Iterable[str]) -> list[Grid]:
+        return [_grid(results, ["fmax", "aupr"], name) for name in names if name in groups]
+
+    write_page(
+        path,
+        "comparison.html",
+        results=results,
+        leaders={aspect.upper(): _leader(results, aspect) for aspect in aspects},
+        main=_grid(results, ["fmax", "aupr"]),
+        tests=_table(results, "", ["fmax", "aupr"], lambda m, a: _tests(_summaries(results, a), m)),
+        further=[_grid(results, metrics) for metrics in further if metrics[0] in summaries[0]],
+        by_network=by_group(["network", "homologous", "neither"]),
+        by_species=by_group(filter(str.isdecimal, groups)),
+        difficult=by_group(["difficult"]),
+        by_frequency=_by_frequency(results, list(summaries[0]["m_aupr_groups"])),
+        times=_times(results),
+        lines=plots.line_styles(results),
+        precision_recall=plots.precision_recall(results),
+        training=plots.training(results),
+    )
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def _summaries(results: Comparison, aspect: str, group: str = "") -> dict[str, dict[str, Any]]:
+    """Each run's results; empty where it has no such aspect, or the group has no protein."""
+    found = {name: run.get(aspect, {}) for name, run in results["runs"].items()}
+    return {
+        n: each.get("groups", {}).get(group, {}) if group else each for n, each in found.items()
+    }
+
+
+def _leader(results: Comparison, aspect: str) -> dict[str, Any]:
+    summaries = _summaries(results, aspect)
+    best = next(filter(None, summaries.values()))["against_best"]["fmax"]["best"]
+    return summaries[best] | {"name": best}
+
+
+def _table(
+    results: Comparison, caption: str, metrics: list[str], column: Callable[[str, str], list[Cell]]
+) -> Grid:
+    aspects = results["aspects"]
+    columns = [column(metric, aspect) for metric in metrics for aspect in aspects]
+    headings = {
+        METRICS[metric] + " ↓" * (metric in LOWER_IS_BETTER): [aspect.upper() for aspect in aspects]
+        for metric in metrics
+    }
+    return Grid(caption, headings, _rows(results, columns))
+
+
+def _rows(results: Comparison, columns: list[list[Cell]]) -> dict[str, tuple[Cell, ...]]:
+    return dict(zip(results["runs"], zip(*columns, strict=True), strict=True))
+
+
+def _grid(results: Comparison, metrics: list[str], group: str = "") -> Grid:
+    def column(metric: str, aspect: str) -> list[Cell]:
+        summaries = list(_summaries(results, aspect, group).values())
+        cells = _ranked([each.get(metric) for each in summaries], metric in LOWER_IS_BETTER)
+        for cell, each in zip(cells, summaries, strict=True):
+            if test := each.get("against_best", {}).get(metric):
+                cell.detail = "–".join(map(figure, each["intervals"][metric]))
+                cell.hint = (
+                    f"{test['difference']:+.3f} against {test['best']}, {p_value(test['p'])}"
+                )
+                cell.style += " level" * (test["p"] >= SIGNIFICANCE)
+        return cells
+
+    def count(aspect: str) -> str:
+        sizes = (each.get("proteins", 0) for each in _summaries(results, aspect, group).values())
+        return f"{max(sizes):,} {aspect.upper()}"
+
+    title = SUBSETS.get(group, f"Taxon {group}")
+    caption = f"{title} ({', '.join(map(count, results['aspects']))})" if group else ""
+    return _table(results, caption, metrics, column)
+
+
+def _ranked(values: list[float | None], lower_is_better: bool = False) -> list[Cell]:
+    """The best and second best are marked, unless all are equal."""
+    order = sorted({value for value in values if value is not None}, reverse=not lower_is_better)
+    styles = dict(zip(order, ("best", "second"), strict=False)) if len(order) > 1 else {}
+    return [Cell() if v is None else Cell(figure(v), style=styles.get(v, "")) for v in values]
+
+
+def _tests(summaries: dict[str, dict[str, Any]], metric: str) -> list[Cell]:
+    def cell(name: str, test: dict[str, Any]) -> Cell:
+        if test["best"] == name:
+            return Cell("best", style="best level")
+        style, difference = "level" * (test["p"] >= SIGNIFICANCE), f"{test['difference']:+.3f}"
+        return Cell(difference.replace("-", "−"), p_value(test["p"]), span(test["interval"]), style)
+
+    return [
+        cell(n, each["against_best"][metric]) if each else Cell() for n, each in summaries.items()
+    ]
+
+
+def _by_frequency(results: Comparison, groups: list[str]) -> Grid:
+    columns = []
+    for aspect in results["aspects"]:
+        summaries = _summaries(results, aspect).values()
+        columns.append(_ranked([each.get("m_aupr") for each in summaries]))
+        for group in groups:
+            columns.append(
+                _ranked([each.get("m_aupr_groups", {}).get(group) for each in summaries])
+            )
+    names = ["≥3", *(group.replace("-", "–") for group in groups)]
+    return Grid("", {a.upper(): names for a in results["aspects"]}, _rows(results, columns))
+
+
+def _times(results: Comparison) -> Grid:
+    aspects, rows = results["aspects"], {}
+    for name, run in results["runs"].items():
+        seconds = [run["seconds"].get(aspect) for aspect in aspects]
+        seconds.append(sum(filter(None, seconds)))
+        rows[name] = tuple(Cell() if each is None else Cell(duration(each)) for each in seconds)
+    return Grid("", {"Training time": [*map(str.upper, aspects), "Sum"]}, rows)

@@ -1,0 +1,56 @@
+"""cafaeval 1.3.0 as an oracle. It is GPL, so it runs only as a program of its own."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from gograph.core.ontology import ASPECTS
+from gograph.formats.obo import NAMESPACES
+
+# Its command line rounds to three decimals, so this prints its full table instead.
+PROGRAM = """
+import json, sys
+from cafaeval.evaluation import cafa_eval
+files, cases = json.loads(sys.argv[1])
+tables = [cafa_eval(*files, **{"no_orphans": True, "n_cpu": 1} | case)[0] for case in cases]
+print(json.dumps([table.reset_index().to_dict("records") for table in tables]))
+"""
+
+
+def cafaeval(obo, predictions, truth, cases=({},)):
+    """For each case of settings (`prop`, `th_step`, `ia`, …), each aspect's best figures."""
+    if not find_spec("cafaeval"):
+        pytest.skip("cafaeval is not installed")
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "predictions.tsv").symlink_to(Path(predictions).resolve())
+        request = json.dumps([[obo, folder, truth], cases], default=str)
+        printed = subprocess.check_output([sys.executable, "-c", PROGRAM, request], cwd=folder)
+    return [
+        {
+            ASPECTS[index]: _best(rows)
+            for namespace, index in NAMESPACES.items()
+            if (rows := [row for row in table if row["ns"] == namespace])
+        }
+        for table in json.loads(printed)
+    ]
+
+
+def _best(rows):
+    best = max(rows, key=lambda row: row["f"])
+    figures = {
+        "fmax": best["f"],
+        "threshold": best["tau"],
+        "precision": best["pr"],
+        "recall": best["rc"],
+        "smin": min(row["s"] for row in rows),
+        "coverage": max(row["cov"] for row in rows),
+    }
+    if "f_w" in best:
+        figures["weighted_fmax"] = max(row["f_w"] for row in rows)
+        figures["weighted_smin"] = min(row["s_w"] for row in rows)
+    return figures
