@@ -49,5 +49,5 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     finally:
         with _lock:
             _bars.remove_task(bar)
-            if not _bars.tasks:
+            if console.is_terminal and not _bars.tasks:
                 _bars.stop()
