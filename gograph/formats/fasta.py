@@ -39,10 +39,14 @@ def read_fasta(paths: Paths) -> Iterator[Record]:
                 seen[record.id] = hash(record.sequence)
                 yield record
             elif seen[record.id] != hash(record.sequence):
-                raise GographError(
-                    f"{path}: {record.id} is given twice with different sequences; rename or "
-                    "remove one (an id ends at the first space of its header)"
-                )
+                raise conflicting(path, record.id)
+
+
+def conflicting(path: PathLike, name: str) -> GographError:
+    return GographError(
+        f"{path}: {name} is given twice with different sequences; rename or remove one (an id "
+        "ends at the first space of its header)"
+    )
 
 
 def _residues(path: PathLike, name: str, text: str) -> bytes:

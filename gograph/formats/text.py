@@ -39,7 +39,7 @@ _HEADING = re.compile(
     r"(protein|gene|node|interactor|entry|accession|acc|uniprot|uniprotkb|string|identifier|id"
     r"|name|query|subject|source|target|from|to|alias|go|term|aspect|score|combined|weight"
     r"|signature|feature|domain|interpro|pfam|sequence|taxon|tax|organism|species|product"
-    r"|[qs]seqid|evalue|bitscore)+[abs]?\d?"
+    r"|[qs]seqid|evalue|bitscore)+s?([ab\d]?)"
 )
 
 
@@ -220,9 +220,9 @@ def _headings(cells: list[str], below: Rows) -> int:
         return 0
     count = 0
     for index, name in enumerate(map(_plain, cells)):
-        if _HEADING.fullmatch(name):
+        if heading := _HEADING.fullmatch(name):
             under = [_plain(cell) for cell in below.column(index).to_pylist()]
-            numbered = name[-1].isdigit() and any(cell.startswith(name[:-1]) for cell in under)
+            numbered = heading[2] and any(cell.startswith(name[:-1]) for cell in under)
             count += not numbered and 2 * under.count(name) <= len(under)
     return count
 
