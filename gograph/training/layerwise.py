@@ -14,7 +14,7 @@ from jax.sharding import PartitionSpec as P
 from scipy import sparse
 
 from gograph.core.arrays import Ints
-from gograph.device.mesh import AXIS, data_mesh, replicated
+from gograph.device.mesh import AXIS, COMPILER_OPTIONS, data_mesh, replicated
 from gograph.device.sparse import Ragged, SparseMatrix, take
 from gograph.models.deepgraphgo import DeepGraphGOModel
 from gograph.training.objective import Tree, Variables
@@ -72,7 +72,7 @@ def _by_blocks(layer: Callable[[SparseMatrix, jax.Array], jax.Array], matrix: Ra
     return lax.all_gather(blocks.reshape(share * BLOCK, -1), AXIS, tiled=True)
 
 
-@partial(jax.jit, static_argnames=("model", "mesh"))
+@partial(jax.jit, static_argnames=("model", "mesh"), compiler_options=COMPILER_OPTIONS)
 def _hidden(model: DeepGraphGOModel, mesh: Mesh, variables: Variables, field: Field) -> jax.Array:
     def on_shard(variables: Variables, field: Field) -> jax.Array:
         def embed(signatures: SparseMatrix, rows: jax.Array) -> Tree:
@@ -93,7 +93,7 @@ def _hidden(model: DeepGraphGOModel, mesh: Mesh, variables: Variables, field: Fi
         return sharded(variables, field)
 
 
-@partial(jax.jit, static_argnames=("model", "mesh"))
+@partial(jax.jit, static_argnames=("model", "mesh"), compiler_options=COMPILER_OPTIONS)
 def _scores(
     model: DeepGraphGOModel, mesh: Mesh, members: list[tuple[Variables, Tree]], nodes: jax.Array
 ) -> jax.Array:
@@ -118,6 +118,5 @@ def scorer(
     members = []
     for variables in ensemble:
         variables = jax.device_put(variables, replicated(mesh))
-        output = {"params": {"output": variables["params"]["output"]}}
-        members.append((output, _hidden(model, mesh, variables, field).block_until_ready()))
+        members.append((variables, _hidden(model, mesh, variables, field).block_until_ready()))
     return lambda nodes: _scores(model, mesh, members, nodes.astype(np.int32))
