@@ -7,13 +7,15 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from gograph.core.arrays import Floats, Ints, offsets_of, strings
+from gograph.core.arrays import strings
 from gograph.core.errors import GographError
 from gograph.core.evidence import Embeddings, Hits, Signatures
 from gograph.core.files import PathLike
 from gograph.core.progress import progress
 from gograph.data.account import Account, examples
+from gograph.data.hit_table import alignments, best_first, no_hits
 from gograph.data.names import mapped
+from gograph.formats.diamond import Alignments
 from gograph.formats.embeddings import read_embeddings
 from gograph.formats.hits import hit_blocks
 from gograph.formats.ids import protein_id
@@ -70,66 +72,28 @@ def gather_embeddings(path: PathLike, find: Finder, account: Account) -> Embeddi
     return Embeddings(placed, present, model)
 
 
-def best_first(queries: Ints, targets: Ints, bits: Floats, identity: Floats, size: int) -> Hits:
-    """Hits from alignments in any order. A pair that aligns in several places keeps its best."""
-    order = np.lexsort((-identity, targets, queries.astype(np.int64) << 32 | ~bits.view(np.uint32)))
-    _, first = np.unique((queries.astype(np.int64) << 32 | targets)[order], return_index=True)
-    order = order[np.sort(first)]
-    offsets = offsets_of(np.bincount(queries[order], minlength=size))
-    return Hits(offsets, targets[order], bits[order], identity[order])
-
-
 def gather_hits(
     path: Path, find: Finder, find_target: Finder, account: Account, earlier: Hits | None = None
 ) -> Hits:
     """A file's hits, together with any `earlier` ones."""
-    size, tally = len(account.ids), account.tally("hits", path)
-    empty = np.zeros(0, np.int32), np.zeros(0, np.float32)
-    earlier = earlier or Hits(np.zeros(1, np.int64), empty[0], empty[1], empty[1])
-    owners = np.repeat(
-        np.arange(len(earlier.offsets) - 1, dtype=np.int32), np.diff(earlier.offsets)
-    )
-    parts = [(owners, earlier.targets, earlier.bits, earlier.identity)]
-    strangers, known, sample = 0, 0, ""
+    tally, parts = account.tally("hits", path), [alignments(earlier or no_hits(0))]
+    strangers, known, sample = 0, 0, []
     with progress(f"Reading {path.name}") as advance:
         for block in hit_blocks(path):
             queries, targets = mapped(block.queries, find), mapped(block.targets, find_target)
             tally.add(block.queries, queries)
             strangers, known = strangers + (targets < 0).sum(), known + (targets >= 0).sum()
-            sample = sample or examples(block.targets.filter(targets < 0)[:100].to_pylist() or [""])
+            sample = sample or block.targets.filter(targets < 0)[:100].to_pylist()
             keep = (queries >= 0) & (targets >= 0) & (queries != targets)
-            parts.append((queries[keep], targets[keep], block.bits[keep], block.identity[keep]))
+            columns = queries, targets, block.bits, block.identity
+            parts.append(Alignments(*(column[keep] for column in columns)))
             advance(len(keep))
-    if tally.strangers and not tally.covered.any():
+    if not tally.covered.any():
         account.require_overlap("hits")
     if strangers and not known:
         raise GographError(
-            f"no target in {path} is a reference protein: it has {sample}, the reference "
+            f"no target in {path} is a reference protein: it has {examples(sample)}, the reference "
             f"{examples(account.ids)}; search against the reference proteins' sequences"
         )
-    account.drop("hits to proteins outside the reference", strangers, sample)
-    return _in_batches(parts, size)
-
-
-def _in_batches(parts: list[tuple[Ints, Ints, Floats, Floats]], size: int) -> Hits:
-    """`best_first` for a range of queries at a time: sorting takes several times the memory."""
-    counts = sum((np.bincount(part[0], minlength=size) for part in parts), np.zeros(size, np.int64))
-    batches = offsets_of(counts)[:-1] >> 22
-    pieces = []
-    for batch in np.unique(batches):
-        start, stop = np.searchsorted(batches, [batch, batch + 1])
-        chosen = [(part, (part[0] >= start) & (part[0] < stop)) for part in parts]
-        queries, *rest = (np.concatenate([p[i][keep] for p, keep in chosen]) for i in range(4))
-        pieces.append(best_first(queries - start, rest[0], rest[1], rest[2], stop - start))
-    parts.clear()
-    return stacked(pieces)
-
-
-def stacked(pieces: list[Hits]) -> Hits:
-    """The queries of several `Hits`, one after another."""
-    return Hits(
-        offsets_of(np.concatenate([np.diff(piece.offsets) for piece in pieces])),
-        np.concatenate([piece.targets for piece in pieces]),
-        np.concatenate([piece.bits for piece in pieces]),
-        np.concatenate([piece.identity for piece in pieces]),
-    )
+    account.drop("hits to proteins outside the reference", strangers, examples(sample))
+    return best_first(parts, len(account.ids))

@@ -171,9 +171,10 @@ def make_tasks(
         for part, members in zip(split.parts if split else PARTS[:2], labels, strict=False):
             if not len(members):
                 remedy = split.remedy(annotations.where(own)) if split else "add them"
+                name = {"train": "training", "valid": "validation"}.get(part, part)
                 raise GographError(
-                    f"the split leaves {aspect} with no {'validation' if part == 'valid' else part} "
-                    f"proteins: {remedy}, or leave {aspect} out of --aspect"
+                    f"the split leaves {aspect} with no {name} proteins: {remedy}, or leave "
+                    f"{aspect} out of --aspect"
                 )
         tasks[aspect] = Task(aspect, ontology, labels[0], labels[1])
         if len(labels[2]):

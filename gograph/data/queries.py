@@ -1,0 +1,252 @@
+"""Adding proteins to annotate after a model's reference proteins."""
+
+import re
+import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from gograph.core.arrays import Bools, Ints, offsets_of, strings
+from gograph.core.errors import GographError
+from gograph.core.evidence import Embeddings, Hits, Network, Sequences, Signatures
+from gograph.core.files import PathLike
+from gograph.core.progress import say
+from gograph.core.proteins import Proteins
+from gograph.data.account import Account, examples
+from gograph.data.edges import EdgeStore
+from gograph.data.gather import (
+    Finder,
+    finder,
+    gather_embeddings,
+    gather_hits,
+    gather_signatures,
+)
+from gograph.data.homology import ExtendedSequences
+from gograph.data.identifiers import Known, group_names, marked
+from gograph.data.names import Names
+from gograph.formats.fasta import Record, conflicting
+from gograph.formats.ids import ACCESSION, STRING_ID
+from gograph.formats.signatures import signature_blocks
+from gograph.formats.text import Paths, expand
+
+LEAST_KNOWN = 0.05  # of the proteins with signatures, those with one that the model knows
+ENOUGH_TO_JUDGE = 20  # fewer proteins may all belong to families that the model has not met
+
+
+def append_queries(
+    reference: Proteins,
+    records: Iterable[Record],
+    features: Paths = None,
+    network: Paths = None,
+    aliases: Paths = None,
+    hits: Paths = None,
+    embeddings: PathLike | None = None,
+) -> tuple[Proteins, Ints]:
+    """The reference proteins followed by the new ones, and the row of each record.
+
+    A record with a reference protein's name is that protein, unless their sequences differ. It
+    then adds only what the protein lacks and no other protein's scores depend on. Each file is
+    read on every call, so a caller that streams records in chunks should pass none.
+    """
+    records = list(records)
+    rows, new, filled = _place(reference, records)
+    size = len(reference) + len(new)
+    ids = np.concatenate([reference.ids, strings(record.id for record in new)])
+    account = Account("query", ids, marked(size, [rows]))
+    nodes = reference.network.present if reference.network else np.zeros(len(reference), bool)
+    open_rows = account.wanted & ~np.pad(nodes, (0, len(new)))
+
+    given = {"features": features, "network": network, "embeddings": embeddings}
+    used = {"features": reference.signatures, "network": reference.network}
+    for flag, evidence in (used | {"embeddings": reference.embeddings}).items():
+        if given[flag] and evidence is None:
+            account.notes.append(f"The model has no use for --{flag}, so it was not read.")
+    own = {record.id: row for record, row in zip(records, rows.tolist(), strict=True)}
+    with tempfile.TemporaryDirectory(prefix="gograph-edges-") as scratch:
+        edges = EdgeStore(scratch, Names(), account)
+        for path in expand(network) if reference.network else ():
+            edges.read(path)
+        own, row_of = _join(reference, own, aliases, edges, account)
+        graph = reference.network and _network(reference.network, edges, row_of, account)
+    find = finder(own)
+    proteins = replace(
+        reference,
+        ids=ids,
+        taxa=np.concatenate([reference.taxa, np.fromiter((r.taxon for r in new), np.int32)]),
+        sequences=_sequences(reference, new, filled),
+        signatures=reference.signatures
+        and _signatures(reference.signatures, features, find, open_rows, account),
+        embeddings=reference.embeddings
+        and _embeddings(reference.embeddings, embeddings, find, open_rows, account),
+        network=graph,
+        hits=_hits(reference, hits, find, account),
+    )
+    for line in account.lines():
+        say(line)
+    return proteins, rows
+
+
+def _place(
+    reference: Proteins, records: list[Record]
+) -> tuple[Ints, list[Record], dict[int, bytes]]:
+    """Each record's row, the new proteins, and sequences for reference rows that have none."""
+    places: dict[str, tuple[int, bytes]] = {}
+    new: list[Record] = []
+    filled: dict[int, bytes] = {}
+    for record in records:
+        name, sequence = record.id, record.sequence
+        if name in places:
+            if places[name][1] != sequence:
+                raise conflicting("the queries", name)
+            continue
+        row = reference.index.get(name, -1)
+        if row >= 0:
+            known = filled.get(row) or (reference.sequences[row] if reference.sequences else b"")
+            if known and sequence:
+                row = row if known == sequence else -1
+            elif not _names_for_certain(name, reference.ids[row]):
+                row = -1
+            elif sequence:
+                filled[row] = sequence
+        if row < 0:
+            row = len(reference) + len(new)
+            new.append(record)
+        places[name] = row, sequence
+    return np.fromiter((places[record.id][0] for record in records), np.int32), new, filled
+
+
+def _names_for_certain(name: str, protein: str) -> bool:
+    """With no sequences to compare, a gene name is not enough: other species use it too."""
+    return name == protein or bool(ACCESSION.fullmatch(name) or STRING_ID.fullmatch(name))
+
+
+def _join(
+    reference: Proteins, own: dict[str, int], aliases: Paths, edges: EdgeStore, account: Account
+) -> tuple[dict[str, int], Ints]:
+    """The queries' rows by all their names, and the row, or -1, of each of the edges' names."""
+    if not aliases and not edges.sources:
+        return own, np.zeros(0, np.int32)
+    names = edges.names
+    codes, rows = names.add(own), np.fromiter(own.values(), np.int32)
+    known = Known([codes], [source.nodes for source in edges.sources], {})
+    groups = group_names(expand(aliases), names, known, account)
+    row_of_group = np.full(len(names), -1, np.int32)
+    np.maximum.at(row_of_group, groups.of, reference.find(groups.spelled))
+    row_of_group[groups.of[codes]] = -1
+    # Of several queries with one node, the first by name has it.
+    for position in np.argsort(groups.spelled[codes])[::-1]:
+        row_of_group[groups.of[codes[position]]] = rows[position]
+    row_of = row_of_group[groups.of]
+    row_of[codes] = rows
+    ours = np.flatnonzero((row_of >= 0) & account.wanted[row_of])
+    for source in edges.sources:
+        sample = pa.array(groups.spelled[source.nodes[:3]])
+        account.tally("network", source.path).add(sample, row_of[source.nodes])
+    if edges.sources:
+        account.require_overlap("network")
+    return dict(zip(groups.spelled[ours], row_of[ours].tolist(), strict=True)), row_of
+
+
+def _sequences(reference: Proteins, new: list[Record], filled: dict[int, bytes]) -> Sequences:
+    old = reference.sequences or Sequences.of([b""] * len(reference))
+    added = Sequences.of([record.sequence for record in new])
+    lengths, pieces, copied = old.lengths.copy(), [], 0
+    for row, sequence in sorted(filled.items()):
+        pieces += [old.letters[copied : old.offsets[row]], np.frombuffer(sequence, np.uint8)]
+        lengths[row], copied = len(sequence), old.offsets[row]
+    return ExtendedSequences(
+        offsets_of(np.concatenate([lengths, added.lengths])),
+        np.concatenate([*pieces, old.letters[copied:], added.letters]),
+        old.reference if isinstance(old, ExtendedSequences) else old,
+    )
+
+
+def _network(old: Network, edges: EdgeStore, row_of: Ints, account: Account) -> Network:
+    size, fixed = len(account.ids), len(old.present)
+    if not edges.sources:
+        offsets = np.pad(old.offsets, (0, size - fixed), "edge")
+        return replace(old, offsets=offsets, present=np.pad(old.present, (0, size - fixed)))
+    # A reference protein that is no node cannot become one without changing the reference.
+    linkable = np.concatenate([old.present, np.ones(size - fixed, bool)])
+    row_of = np.where(linkable[row_of], row_of, -1)
+    new, _ = edges.network(row_of, size, channel_names=old.channel_names.tolist(), fixed=fixed)
+    return Network(
+        offsets=np.concatenate([old.offsets, old.offsets[-1] + new.offsets[fixed + 1 :]]),
+        neighbours=np.concatenate([old.neighbours, new.neighbours]),
+        weights=np.concatenate([old.weights, new.weights]),
+        present=np.concatenate([old.present, new.present[fixed:]]),
+        channel_names=old.channel_names,
+        channels=np.concatenate([old.channels, new.channels]),
+    )
+
+
+def _signatures(
+    old: Signatures, features: Paths, find: Finder, open_rows: Bools, account: Account
+) -> Signatures:
+    shape = len(open_rows), len(old.names)
+    indptr = np.pad(old.matrix.indptr, (0, shape[0] - old.matrix.shape[0]), "edge")
+    padded = Signatures(
+        old.names, sparse.csr_array((old.matrix.data, old.matrix.indices, indptr), shape)
+    )
+    if not features:
+        return padded
+    files = {path: signature_blocks(path) for path in expand(features)}
+    given = gather_signatures(files, find, account)
+    vocabulary = {name: column for column, name in enumerate(old.names)}
+    columns = np.fromiter((vocabulary.get(name, -1) for name in given.names), np.int32)
+    rows, entries = given.matrix.nonzero()
+    known = columns[entries] >= 0
+    _require_vocabulary(given, len(np.unique(rows[known])), old)
+    example = examples(given.names[columns < 0])
+    account.drop("signatures that the model does not know", (~known).sum(), example)
+    keep = known & (open_rows & ~padded.present)[rows]
+    added = sparse.csr_array((keep[keep], (rows[keep], columns[entries[keep]])), shape)
+    return replace(padded, matrix=padded.matrix + added)
+
+
+def _require_vocabulary(given: Signatures, matched: int, old: Signatures) -> None:
+    def databases(signatures: Signatures) -> set[str]:
+        return {re.split(r"\d", name, maxsplit=1)[0] for name in signatures.names}
+
+    total = int(given.present.sum())
+    if matched < LEAST_KNOWN * total and (
+        total >= ENOUGH_TO_JUDGE or not databases(given) & databases(old)
+    ):
+        raise GographError(
+            f"only {matched:,} of the {total:,} proteins in --features have a signature that the "
+            f"model knows: the files have {examples(given.names)}, the model "
+            f"{examples(old.names)}; give signatures from the same database"
+        )
+
+
+def _embeddings(
+    old: Embeddings, path: PathLike | None, find: Finder, open_rows: Bools, account: Account
+) -> Embeddings:
+    count = len(old.present)
+    if path is None:
+        extra = len(open_rows) - count
+        vectors = np.pad(old.vectors, ((0, extra), (0, 0)))
+        return Embeddings(vectors, np.pad(old.present, (0, extra)), old.model)
+    given = gather_embeddings(path, find, account)
+    widths = given.vectors.shape[1], old.vectors.shape[1]
+    if widths[0] != widths[1] or (given.model and old.model and given.model != old.model):
+        raise GographError(
+            f"{path} has vectors of width {widths[0]} from {given.model or 'an unnamed model'}, "
+            f"but the model was trained on width {widths[1]} from {old.model or 'another'}; "
+            "embed the queries with that one"
+        )
+    kept = old.present | ~open_rows[:count]
+    np.copyto(given.vectors[:count], old.vectors, where=kept[:, None])
+    np.copyto(given.present[:count], old.present, where=kept)
+    return replace(given, model=old.model)
+
+
+def _hits(reference: Proteins, paths: Paths, find: Finder, account: Account) -> Hits | None:
+    """With no file, any stored hits stop short of the new rows, which homology then searches."""
+    hits = reference.hits
+    for path in expand(paths):
+        hits = gather_hits(path, find, finder(reference.index), account, hits)
+    return hits

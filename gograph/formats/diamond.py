@@ -1,0 +1,91 @@
+"""Running DIAMOND. Sequences go in by number, so no user's id ever reaches it."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from gograph.core.arrays import Floats, Ints
+from gograph.core.errors import GographError
+from gograph.formats.hits import MAX_EVALUE
+from gograph.formats.text import Table
+
+MAX_TARGETS = 200
+SETTINGS = ("--more-sensitive", "--max-target-seqs", str(MAX_TARGETS), "--evalue", str(MAX_EVALUE))
+INSTALL = "`apt install diamond-aligner`, `brew install diamond` or Bioconda's `diamond`"
+
+_SHAPE = re.compile(r"shape (\d+)/(\d+)")
+
+
+class Alignments(NamedTuple):
+    queries: Ints  # int32 positions in the lists that were searched
+    targets: Ints
+    bits: Floats  # float32
+    identity: Floats
+
+
+def require_diamond() -> None:
+    if not shutil.which("diamond"):
+        raise GographError(
+            f"this needs a homology search, and DIAMOND is not installed; install it ({INSTALL}), "
+            "or give your own search's output as --hits"
+        )
+
+
+def _write(path: Path, sequences: Sequence[bytes]) -> Path:
+    with path.open("wb") as file:
+        file.writelines(b">%d\n%s\n" % entry for entry in enumerate(sequences))
+    return path
+
+
+def _run(*arguments: str | Path, advance: Callable[[float], None] = lambda _: None) -> None:
+    """`advance` is told of progress in fractions of the whole."""
+    require_diamond()
+    # Unwarned, DIAMOND would refuse a protein made only of A, C, G, T and N.
+    command = ["diamond", *arguments, "--ignore-warnings", "--threads", str(pa.cpu_count())]
+    done, last = 0.0, ""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, text=True, errors="replace", **pipes) as process:  # type: ignore[call-overload]
+        try:
+            for line in process.stdout:
+                last = line.strip() or last
+                if shape := _SHAPE.search(line):  # seeding is about half of the work
+                    reached = max(done, int(shape[1]) / int(shape[2]) / 2)
+                    advance(reached - done)
+                    done = reached
+        except BaseException:
+            process.kill()
+            raise
+    if process.returncode:
+        raise GographError(
+            f"DIAMOND stopped with status {process.returncode} ({last}); check the free memory "
+            "and disk, and that it is version 2.1 or later, then run the command again"
+        )
+    advance(1 - done)
+
+
+def search(
+    queries: Sequence[bytes],
+    targets: Sequence[bytes],
+    letters: int,
+    folder: Path,
+    advance: Callable[[float], None],
+) -> Alignments:
+    """Searches in a scratch `folder`. E-values are those of a database of so many `letters`."""
+    database, output = folder / "targets.dmnd", folder / "hits.tsv"
+    if not database.exists():
+        _run("makedb", "--in", _write(folder / "targets.fasta", targets), "--db", database)
+    _run(
+        *("blastp", "--query", _write(folder / "queries.fasta", queries), "--db", database),
+        *(*SETTINGS, "--dbsize", str(letters), "--tmpdir", folder, "--out", output),
+        *("--outfmt", "6", "qseqid", "sseqid", "bitscore", "pident"),
+        advance=advance,
+    )
+    blocks = [np.stack([rows.numbers(i) for i in range(4)]) for rows in Table(output, "\t")]
+    values = np.concatenate([np.zeros((4, 0)), *blocks], axis=1)
+    return Alignments(*values[:2].astype(np.int32), *values[2:].astype(np.float32))
