@@ -91,8 +91,9 @@ def read_versioned(path: Path) -> dict[str, Any]:
     """The JSON that describes a run or a bundle."""
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise GographError(f"{path} is damaged ({error}); copy it again, or retrain") from None
-    if record["format_version"] > FORMAT_VERSION:
+        version = record["format_version"]
+    except (ValueError, KeyError, TypeError):
+        raise GographError(f"{path} is damaged or not gograph's; use another folder") from None
+    if version > FORMAT_VERSION:
         raise GographError(f"{path} was written by a newer gograph; upgrade gograph to read it")
     return record

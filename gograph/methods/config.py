@@ -19,6 +19,7 @@ Table: TypeAlias = Mapping[str, Any]
 Overrides: TypeAlias = Table | Iterable[str]  # {"a.b": 1}, or ["a.b=1"]
 
 _EMPTY: Table = {}
+_NAMING = {"method", "extends"}
 _PRESETS = resources.files("gograph") / "presets"
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
@@ -182,6 +183,9 @@ class _Reader:
         if get_origin(kind) is dict:
             if not isinstance(given, Mapping):
                 raise GographError(f"{key} is a table; set one entry with {key}.NAME=value")
+            for name, item in given.items():
+                if isinstance(item, Mapping) and not (name in current or _NAMING & item.keys()):
+                    raise unknown(f"entry of {key}", name, current)
             return {
                 name: self.value(f"{key}.{name}", item, get_args(kind)[1], current.get(name), outer)
                 for name, item in {**current, **given}.items()

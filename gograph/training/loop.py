@@ -26,7 +26,8 @@ from gograph.training.objective import Objective, Tree, Variables
 from gograph.training.optimizer import Optimizer
 from gograph.training.step import Targets, TrainState, train_steps
 
-STRETCH_SECONDS = 1.0  # between looks at the loss, the signals and the clock
+# Between looks at the loss, the signals and the clock: each look costs a CPU its warm buffers.
+SHORTEST_STRETCH, LONGEST_STRETCH = 0.1, 4.0
 PROFILED_STEPS = 10
 # Checkpoints are this far apart by default, which keeps their cost to a few per cent.
 CHECKPOINT_SECONDS, CHECKPOINT_SECONDS_A_BYTE = 5.0, 1e-7
@@ -80,7 +81,7 @@ class Loop:
         self.checkpoints = Checkpoints(self.context.folder) if keeps_files else None
         self.objective = job.problem.objective(job.schedule.share(len(devices)))
         self.at = Position()
-        self.stretch = 1  # steps in the next call; it grows until a call takes STRETCH_SECONDS
+        self.stretch = 1  # steps in the next call; set from the speed of the last one
 
     def run(self) -> Fitted:
         if fitted := self._read(Checkpoints.fitted):
@@ -138,10 +139,10 @@ class Loop:
             for _ in range(self.at.enlargements):
                 self.objective = self.objective.enlarged()
             say(self._named(f"resuming from step {self.at.step:,}"))
-        self.interval = self.context.checkpoint_seconds
-        if self.interval is None:
-            size = sum(leaf.nbytes for leaf in jax.tree.leaves((self.state, self.state.variables)))
-            self.interval = CHECKPOINT_SECONDS + size * CHECKPOINT_SECONDS_A_BYTE
+        size = sum(leaf.nbytes for leaf in jax.tree.leaves((self.state, self.state.variables)))
+        self.interval = CHECKPOINT_SECONDS + size * CHECKPOINT_SECONDS_A_BYTE
+        if self.context.checkpoint_seconds is not None:
+            self.interval = self.context.checkpoint_seconds
         self.compiled, self.trace = False, self.context.profile
         self.saved_step, self.saved_time = self.at.step, time.monotonic()
 
@@ -180,7 +181,8 @@ class Loop:
             self.objective, self.compiled = self.objective.enlarged(), False
             self.at.enlargements += 1
         else:
-            self.stretch = math.ceil((stop - before) * STRETCH_SECONDS / seconds)
+            wanted = min(max(self.interval, SHORTEST_STRETCH), LONGEST_STRETCH)
+            self.stretch = math.ceil((stop - before) * wanted / seconds)
 
     def _steps(self, batches: jax.Array, stop: int) -> None:
         fixed = (self.objective, self.job.optimizer, self.mesh)

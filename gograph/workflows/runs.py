@@ -116,10 +116,10 @@ def is_finished(folder: Path, record: dict[str, Any], overwrite: bool) -> bool:
         if taken := [name for name in ours if (folder / name).exists()]:
             raise GographError(f"{folder} holds {taken[0]} but is no run; choose another --out")
         return False
+    old, finished = read_versioned(folder / RECORD), (folder / BUNDLE).exists()
     if overwrite:
         return False
-    finished = (folder / BUNDLE).exists()
-    if changes := _changes(read_versioned(folder / RECORD), record):
+    if changes := _changes(old, record):
         raise GographError(
             f"{folder} holds {'a finished' if finished else 'an unfinished'} run that differs: "
             f"{'; '.join(changes)}. Choose another --out, or replace it with --overwrite"
@@ -127,16 +127,15 @@ def is_finished(folder: Path, record: dict[str, Any], overwrite: bool) -> bool:
     return finished
 
 
-def begin(folder: Path, record: dict[str, Any]) -> None:
+def begin(folder: Path, record: dict[str, Any], digest: str) -> None:
     """Make the folder this run's. Its own checkpoints stay, so `--overwrite` can resume too."""
     if (folder / RECORD).exists():
-        finished = (folder / BUNDLE).exists()
-        if finished:  # in one step, as half a bundle would pass for a finished run
-            (folder / BUNDLE).rename(folder / f".{BUNDLE}.{os.getpid()}")
-        if finished or _changes(read_versioned(folder / RECORD), record):
-            shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
-    for leftover in [*folder.glob(f".{BUNDLE}.*/"), *folder.glob(f".{RECORD}.*/")]:
-        shutil.rmtree(leftover)
+        stale = [*folder.glob(f".{BUNDLE}.*/"), *folder.glob(f".{RECORD}.*/")]
+        stale += [path for path in folder.glob(f"{CHECKPOINTS}/*/") if path.name != digest]
+        for path in stale:
+            shutil.rmtree(path)
+        if (folder / BUNDLE).exists():  # in one step, as half a bundle would pass for a whole one
+            shutil.rmtree((folder / BUNDLE).rename(folder / f".{BUNDLE}.old"))
     write_record(folder, record)
     (folder / HISTORY).write_text("")
 

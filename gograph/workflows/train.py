@@ -162,7 +162,7 @@ def _carry_out(plan: _Plan, folder: Path, context: Context) -> None:
     with hosts.together():
         proteins = _with_embeddings(plan.method, plan.dataset.proteins)
         rows = {name: _validation_rows(plan.method, t, proteins) for name, t in plan.tasks.items()}
-    hosts.on_first(lambda: runs.begin(folder, plan.record))
+    hosts.on_first(lambda: runs.begin(folder, plan.record, plan.digest))
     history = runs.History(folder / runs.HISTORY if hosts.is_first() else None)
     context = replace(
         context,

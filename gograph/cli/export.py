@@ -1,0 +1,6 @@
+from gograph.cli.command import Command
+
+COMMAND = Command("export")
+COMMAND.flag("run", "A finished run of a graph or sequence model, or its bundle", required=True)
+COMMAND.flag("format", "safetensors, onnx or stablehlo", required=True)
+COMMAND.flag("out", "The folder to write the model and its vocabularies to", required=True)
