@@ -88,7 +88,7 @@ class Library:
                     self._targets,
                     self.letters,
                     Path(scratch),
-                    lambda share, size=len(batch): advance(share * size),  # type: ignore[misc]
+                    advance,
                 )
                 hits = hit_table.best_first([found], len(batch))
                 path = folder / f"{digest(b''.join(batch)).decode()}.npz"

@@ -91,7 +91,7 @@ def _all_hits(proteins: Proteins, rows: Ints) -> Hits:
 
 
 def hits_for(proteins: Proteins, rows: Ints) -> Hits:
-    """The hits of each of `rows`, in that order. Ask for many at once: a search is slow to start."""
+    """The hits of each of `rows`, in order. Ask for many at once: a search is slow to start."""
     rows = np.asarray(rows, np.int64)
     return _without_self(_all_hits(proteins, rows), rows)
 

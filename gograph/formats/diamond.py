@@ -16,7 +16,11 @@ from gograph.formats.hits import MAX_EVALUE
 from gograph.formats.text import Table
 
 MAX_TARGETS = 200
-SETTINGS = ("--more-sensitive", "--max-target-seqs", str(MAX_TARGETS), "--evalue", str(MAX_EVALUE))
+SETTINGS = (
+    *("--more-sensitive", "--max-target-seqs", str(MAX_TARGETS), "--evalue", str(MAX_EVALUE)),
+    *("--algo", "0"),  # left to choose, DIAMOND would seed a query by the size of its batch
+    *("--index-chunks", "1"),  # halves the time of a small search
+)
 INSTALL = "`apt install diamond-aligner`, `brew install diamond` or Bioconda's `diamond`"
 
 _SHAPE = re.compile(r"shape (\d+)/(\d+)")
@@ -43,8 +47,7 @@ def _write(path: Path, sequences: Sequence[bytes]) -> Path:
     return path
 
 
-def _run(*arguments: str | Path, advance: Callable[[float], None] = lambda _: None) -> None:
-    """`advance` is told of progress in fractions of the whole."""
+def _run(*arguments: str | Path, work: int, advance: Callable[[float], None]) -> None:
     require_diamond()
     # Unwarned, DIAMOND would refuse a protein made only of A, C, G, T and N.
     command = ["diamond", *arguments, "--ignore-warnings", "--threads", str(pa.cpu_count())]
@@ -55,7 +58,7 @@ def _run(*arguments: str | Path, advance: Callable[[float], None] = lambda _: No
             for line in process.stdout:
                 last = line.strip() or last
                 if shape := _SHAPE.search(line):  # seeding is about half of the work
-                    reached = max(done, int(shape[1]) / int(shape[2]) / 2)
+                    reached = max(done, int(shape[1]) / int(shape[2]) / 2 * work)
                     advance(reached - done)
                     done = reached
         except BaseException:
@@ -66,7 +69,7 @@ def _run(*arguments: str | Path, advance: Callable[[float], None] = lambda _: No
             f"DIAMOND stopped with status {process.returncode} ({last}); check the free memory "
             "and disk, and that it is version 2.1 or later, then run the command again"
         )
-    advance(1 - done)
+    advance(work - done)
 
 
 def search(
@@ -77,13 +80,14 @@ def search(
     advance: Callable[[float], None],
 ) -> Alignments:
     """Searches in a scratch `folder`. E-values are those of a database of so many `letters`."""
-    database, output = folder / "targets.dmnd", folder / "hits.tsv"
+    database, output = folder / "targets.fasta", folder / "hits.tsv"
     if not database.exists():
-        _run("makedb", "--in", _write(folder / "targets.fasta", targets), "--db", database)
+        _write(database, targets)
     _run(
         *("blastp", "--query", _write(folder / "queries.fasta", queries), "--db", database),
         *(*SETTINGS, "--dbsize", str(letters), "--tmpdir", folder, "--out", output),
         *("--outfmt", "6", "qseqid", "sseqid", "bitscore", "pident"),
+        work=len(queries),
         advance=advance,
     )
     blocks = [np.stack([rows.numbers(i) for i in range(4)]) for rows in Table(output, "\t")]
