@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from gograph.core.arrays import Bools, Ints
+from gograph.core.errors import GographError
 from gograph.core.ontology import Ontology
 
 
@@ -47,6 +48,16 @@ class Task:
     def terms(self) -> Ints:
         """The vocabulary: every term of a training protein, ascending."""
         return np.flatnonzero(self.train.counts)
+
+    def frequent_terms(self, min_proteins: int) -> Ints:
+        """The terms that at least so many training proteins have."""
+        terms = np.flatnonzero(self.train.counts >= max(min_proteins, 1))
+        if not len(terms):
+            raise GographError(
+                f"no {self.aspect} term has {min_proteins} training proteins (the commonest has "
+                f"{self.train.counts.max()}); lower min_proteins"
+            )
+        return terms
 
     def among(self, keep: Bools) -> "Task":
         """The task on the proteins marked in `keep`, which has one flag a row of `Proteins`."""

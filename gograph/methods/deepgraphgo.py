@@ -36,6 +36,7 @@ class DeepGraphGO(Trained):
     layers: int = 2
     dropout: float = 0.5
     features: tuple[str, ...] = ("signatures",)
+    min_proteins: int = 1  # training proteins that a term needs to be predicted
     prior_bias: bool = False  # start the output bias at each term's log-odds
     train_outside: bool = False  # also learn from proteins outside the network, as lone nodes
     routes: tuple[str, ...] = ("best hit",)  # tried in turn for a protein outside the network
@@ -82,7 +83,8 @@ class DeepGraphGO(Trained):
         return DeepGraphGOModel(signatures, terms, self.width, self.layers, self.dropout, dtype)
 
     def problem(self, task: Task, proteins: Proteins) -> Problem:
-        terms, task = task.terms, task.among(self._learnable(proteins))
+        terms = task.frequent_terms(self.min_proteins)
+        task = task.among(self._learnable(proteins))
         if not len(task.train) or not len(task.valid):
             raise GographError(
                 f"{task.aspect} has {len(task.train)} training and {len(task.valid)} validation "
