@@ -30,9 +30,9 @@ class DeepGOPlus(Ensemble):
     """α · blast-knn + (1 − α) · deepgocnn, with the α that has the best validation Fmax."""
 
     def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
-        if sorted(self.components) != ["blast-knn", "deepgocnn"]:
+        if (names := sorted(self.components)) != ["blast-knn", "deepgocnn"]:
             raise GographError(
-                f"deepgoplus has the components blast-knn and deepgocnn, not {sorted(self.components)}"
+                f"deepgoplus has the components blast-knn and deepgocnn, not {names}"
                 '; start from `extends = "deepgoplus"`'
             )
         state = self.fit_components(task, proteins, context)

@@ -35,6 +35,7 @@ def normalised_networks(network: Network, size: int) -> list[sparse.csr_array]:
     for weights in (*channels.T, network.weights[edges] * ~channels.any(axis=1)):
         parts = (weights.astype(np.float32), network.neighbours[edges], offsets)
         matrix = sparse.csr_array(parts, shape=(size, size), copy=True)
+        matrix.eliminate_zeros()
         matrix = matrix.maximum(matrix.T)
         scale = sparse.diags_array(_inverse_root(matrix.sum(axis=1)))
         networks.append(scale @ matrix @ scale)
@@ -118,12 +119,13 @@ class GeneMANIA(NetKNN):
         assert proteins.network is not None
         inside = proteins.network.present[task.train.rows]
         rows, labels = task.train.rows[inside], training_labels(task)[np.flatnonzero(inside)]
-        weights = np.ones(1)
-        if len(proteins.network.channel_names):
-            networks = normalised_networks(proteins.network, proteins.reference)
-            weights = network_weights([network[rows][:, rows] for network in networks], labels)
+        # Edges without channel scores are their species' only network, so they keep full weight.
+        weights = np.ones(len(proteins.network.channel_names) + 1, np.float32)
+        if len(weights) > 1:
+            *channels, _ = normalised_networks(proteins.network, proteins.reference)
+            weights[:-1] = network_weights([channel[rows][:, rows] for channel in channels], labels)
         frequency = labels.sum(axis=0) / max(len(rows), 1)
-        return {"weights": weights.astype(np.float32), "frequency": frequency}
+        return {"weights": weights, "frequency": frequency}
 
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
         assert proteins.network is not None

@@ -107,8 +107,10 @@ class Ranker(Ensemble):
             # Few proteins teach it, and no component's higher score should count against a term.
             "monotone_constraints": (1,) * features.shape[1],
             "seed": self.seed,
+            "nthread": 1,  # the trees are tiny, and waiting threads stall a busy machine
         }
-        booster = xgboost.train(settings, xgboost.DMatrix(features, true, qid=queries), self.trees)
+        pairs = xgboost.DMatrix(features, true, qid=queries, nthread=1)
+        booster = xgboost.train(settings, pairs, self.trees)
         return np.frombuffer(booster.save_raw(), np.uint8)
 
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:

@@ -5,7 +5,6 @@ by Newton's method with conjugate gradients. Terms are solved a block at a time,
 of one matrix; each has its own step lengths and stops by itself.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
