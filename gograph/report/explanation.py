@@ -1,0 +1,71 @@
+"""Explanations, for the terminal and as a page."""
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from gograph.core.explanation import Explanation
+from gograph.core.files import PathLike
+from gograph.core.ontology import ASPECTS, Ontology
+from gograph.report import term_graph
+from gograph.report.page import write_page
+
+NO_EVIDENCE = "Nothing known about this protein moves the score."
+
+
+def print_explanations(protein: str, explanations: list[Explanation], ontology: Ontology) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    for each in explanations:
+        aspect = ASPECTS[ontology.aspects[each.term]].upper()
+        title = f"{protein}  {ontology.ids[each.term]}  {ontology.names[each.term]} ({aspect})"
+        console.print(title, style="bold", soft_wrap=True)
+        console.print(
+            f"Score {each.score:.3f} (cut {each.threshold:g}), validation precision "
+            f"{each.precision:.2f}. Route: {_route(each)}.",
+            soft_wrap=True,
+        )
+        table = Table(Column("effect", justify="right"), "kind", "evidence", "", box=None)
+        for column in table.columns:
+            column.overflow = "fold"
+        for reason in each.strongest(8, 2):
+            table.add_row(f"{reason.effect:+.3f}", reason.kind, reason.clue.name, reason.detail)
+        console.print(table if each.reasons else NO_EVIDENCE)
+        if each.totals:
+            totals = (f"{total.clue.name} {total.effect:+.3f}" for total in each.totals)
+            console.print(f"Together: {', '.join(totals)}.", soft_wrap=True)
+        console.print()
+    console.print("An effect is how far the score falls when that evidence is taken away.")
+
+
+def write_explanations(
+    path: PathLike, protein: str, explanations: list[Explanation], ontology: Ontology, method: str
+) -> None:
+    sections = [
+        {
+            "why": each,
+            "id": ontology.ids[each.term],
+            "name": ontology.names[each.term],
+            "aspect": ASPECTS[ontology.aspects[each.term]].upper(),
+            "route": _route(each),
+            "windows": sorted(
+                (reason for reason in each.reasons if reason.clue.kind == "sequences"),
+                key=lambda reason: reason.clue.start,
+            ),
+            "scale": max([abs(reason.effect) for reason in each.reasons] + [0.001]),
+            "graph": term_graph.term_graph(ontology, each.term, each.scores),
+        }
+        for each in explanations
+    ]
+    write_page(
+        path,
+        "explanation.html",
+        protein=protein,
+        method=method,
+        release=ontology.release,
+        sections=sections,
+        box={"width": term_graph.WIDTH, "height": term_graph.HEIGHT},
+        no_evidence=NO_EVIDENCE,
+    )
+
+
+def _route(explanation: Explanation) -> str:
+    return explanation.route + (f", via {explanation.via}" if explanation.via else "")

@@ -1,0 +1,117 @@
+"""The whole path from raw files to named predictions, on the human data in the package."""
+
+import io
+import shlex
+from contextlib import redirect_stdout
+from functools import reduce
+from importlib.metadata import version
+from pathlib import Path
+from textwrap import shorten
+
+import numpy as np
+from filelock import FileLock
+
+from gograph.core.files import PathLike, cache_folder
+from gograph.core.ontology import ASPECTS
+from gograph.core.progress import say
+from gograph.data.dataset import Dataset
+from gograph.data.store import is_dataset, load_dataset
+from gograph.report.results import Results, figure, print_table
+from gograph.workflows.evaluate import evaluate
+from gograph.workflows.prepare import prepare
+from gograph.workflows.runs import Run
+from gograph.workflows.scoring import scored_blocks
+from gograph.workflows.targets import Batch
+from gograph.workflows.train import train
+
+FOLDER = Path(__file__).parent.parent / "demo_data"
+PROTEINS, TERMS = 3, 2  # shown at the end; the terms are for each aspect
+
+
+def demo(out: PathLike = "gograph-demo", overwrite: bool = False) -> dict[str, Results]:
+    """Leaves `out`/data and `out`/run. Returns the test metrics of "demo" and of "naive"."""
+    folder = Path(out)
+    data = folder / "data"
+    print(f"[1/4] Preparing the bundled human data (its credits: {FOLDER / 'CREDITS.md'})")
+    if is_dataset(data) and _fingerprint(data) == _fingerprint(demo_dataset()):
+        print(f"{data} holds it already")
+    else:
+        _prepare(data, overwrite)
+
+    print(
+        "\n[2/4] Training the `demo` preset: one small, quick DeepGraphGO, not the paper's recipe"
+    )
+    run = train(folder / "run", data, "demo", overwrite=overwrite)
+
+    print("\n[3/4] Evaluating on test proteins (protocol cafa), beside term frequencies (`naive`)")
+    with redirect_stdout(io.StringIO()):
+        naive = train(folder / "naive", data, "naive", overwrite=overwrite)
+        results = {"demo": evaluate(run.folder), "naive": evaluate(naive.folder)}
+    print_table(
+        ["", "Proteins", "Fmax", "naive Fmax", "AUPR", "naive AUPR"],
+        (
+            [aspect.upper(), f"{results['demo'][aspect]['proteins']:,}"]
+            + [figure(each[aspect][name]) for name in ("fmax", "aupr") for each in results.values()]
+            for aspect in results["demo"]
+        ),
+    )
+
+    print("\n[4/4] Predicting for the first test proteins: their best specific terms")
+    first = _show_predictions(run, run.dataset())
+    where = shlex.quote(str(run.folder))
+    print(f"\nTo see why: gograph explain --run {where} --protein {first}")
+    return results
+
+
+def demo_dataset() -> Path:
+    """The demo data as a dataset, prepared into the user's cache when it is first asked for."""
+    folder = cache_folder("demo") / version("gograph")
+    with FileLock(f"{folder}.lock"):
+        if not is_dataset(folder):
+            say(f"Preparing the bundled demo data in {folder}")
+            with redirect_stdout(io.StringIO()):
+                _prepare(folder, overwrite=False)
+    return folder
+
+
+def _prepare(out: Path, overwrite: bool) -> None:
+    prepare(
+        ontology=FOLDER / "go.obo.gz",
+        annotations=FOLDER / "annotations.gaf.gz",
+        network=FOLDER / "network.tsv.gz",
+        features=FOLDER / "pfam.tsv.gz",
+        sequences=FOLDER / "sequences.fasta.gz",
+        split="random",
+        out=out,
+        overwrite=overwrite,
+    )
+
+
+def _fingerprint(folder: Path) -> str:
+    return str(load_dataset(folder).manifest["fingerprint"])
+
+
+def _show_predictions(run: Run, dataset: Dataset) -> str:
+    """Prints them, with whether each is among the held-out labels. Returns the first id."""
+    bundle, ontology, ids = run.bundle, dataset.ontology, dataset.proteins.ids
+    rows = reduce(np.intersect1d, (labels.rows for labels in dataset.test.values()))[:PROTEINS]
+    known = sum(test.matrix[np.searchsorted(test.rows, rows)] for test in dataset.test.values())
+    cuts = {aspect: model.threshold for aspect, model in bundle.models.items()}
+    ((block, _),) = scored_blocks(bundle, Batch(ids[rows], bundle.proteins, rows), cuts)
+    best = block.specific().best_in_aspects(TERMS)
+    print_table(
+        ["Protein", "", "Term", "Name", "Score", "In its test labels"],
+        (
+            [
+                best.ids[protein],
+                ASPECTS[ontology.aspects[term]].upper(),
+                ontology.ids[term],
+                shorten(ontology.names[term], 48, placeholder="…"),
+                figure(score),
+                "yes" if known[protein, term] else "no",  # type: ignore[index]
+            ]
+            for protein, term, score in zip(best.protein, best.term, best.score, strict=True)
+        ),
+        labels=4,
+    )
+    return str(best.ids[0])
