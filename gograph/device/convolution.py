@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from gograph.device.packing import PAD, TILE, TILE_BITS, Tiles, fold_tiles
+from gograph.device.packing import PAD, TILE, TILE_BITS, UNCHECKED, Tiles, fold_tiles
 
 LOWEST = np.iinfo(np.int32).min
 BLOCK = 128  # filters summed at a time, so that their table stays in cache
@@ -49,7 +49,7 @@ def _tile_maxima(table: jax.Array, tiles: Tiles) -> jax.Array:
     def of_block(first: jax.Array) -> jax.Array:
         def add(offset: jax.Array, total: jax.Array) -> jax.Array:
             chosen = rows.at[first + offset * letters + tiles.tap(offset)]
-            return total + chosen.get(mode="promise_in_bounds", wrap_negative_indices=False)
+            return total + chosen.get(**UNCHECKED)
 
         places = lax.broadcasted_iota(jnp.int32, (len(tiles.owners), TILE, size), 1)
         # XLA fuses unrolled gathers and their sum into one pass over the result.
@@ -103,9 +103,11 @@ def _backward(saved: tuple, cotangent: jax.Array) -> tuple[list[jax.Array], None
         width, _, filters = kernel.shape
         own, first = slice(first, first + filters), first + filters
         offsets = jnp.arange(width)[:, None, None]
-        windows = letters.ravel().at[starts[:, own] + offsets].get(mode="promise_in_bounds")
-        cells = jnp.zeros_like(kernel).at[offsets, windows, jnp.arange(filters)]
-        gradients.append(cells.add(cotangent[:, own], mode="drop"))
+        windows = letters.ravel().at[starts[:, own] + offsets].get(**UNCHECKED)
+        # One flat index: XLA would first write out an array of (offset, letter, filter) triples.
+        cells = (offsets * (PAD + 1) + windows) * filters + jnp.arange(filters)
+        sums = jnp.zeros(width * (PAD + 1) * filters).at[cells].add(cotangent[:, own], **UNCHECKED)
+        gradients.append(sums.reshape(width, PAD + 1, filters)[:, :PAD])
     return gradients, None
 
 

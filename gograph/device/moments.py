@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from gograph.device.packing import PAD, TILE, Tiles, fold_tiles
+from gograph.device.packing import PAD, TILE, UNCHECKED, Tiles, fold_tiles
 
 
 def pair_counts(letters: jax.Array, width: int) -> jax.Array:
@@ -25,7 +25,7 @@ def pair_counts(letters: jax.Array, width: int) -> jax.Array:
         places = jnp.minimum(tiles.starts[:, None] + jnp.arange(TILE), width - 1)
         second = jnp.stack([tiles.tap(lag) for lag in range(width)], axis=1)
         cells = ((places * width * side + tiles.tap(0)) * side)[:, None] + second
-        return counts.at[cells + lags[:, None] * side**2].add(1, mode="promise_in_bounds")
+        return counts.at[cells + lags[:, None] * side**2].add(1, **UNCHECKED)
 
     counts = fold_tiles(visit, jnp.zeros(width**2 * side**2, jnp.int32), letters, width)
     by_place = counts.reshape(width, width, side, side)[..., :PAD, :PAD].astype(jnp.float32)

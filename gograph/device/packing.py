@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -21,6 +21,8 @@ TILE = 1 << TILE_BITS  # windows in a tile
 # it gets room for a whole batch of proteins of the usual length.
 CPU_CHUNK_TILES = 32
 ACCELERATOR_TILES_PER_PROTEIN = 10
+
+UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 
 _CODES = bytes.maketrans(f"{ALPHABET}-".encode(), bytes(range(PAD + 1)))
 Carry = TypeVar("Carry")

@@ -10,12 +10,13 @@ from gograph.methods.sequence import SequenceMethod
 from gograph.models.deepgoa import DeepGOAModel
 from gograph.models.term_graph import WEIGHTINGS, propagation, term_graph
 
+MIN_PROTEINS = {"mf": 25, "bp": 150, "cc": 25}
+
 
 @dataclass(frozen=True)
 class DeepGOA(SequenceMethod):
     epochs: int = 20
     batch_size: int = 64
-    min_proteins_bp: int = 150  # `min_proteins` is for MF and CC
     hidden: int = 512
     dimension: int = 128  # of the space that proteins and terms share
     gcn_width: int = 256
@@ -24,14 +25,14 @@ class DeepGOA(SequenceMethod):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_positive("min_proteins_bp", "hidden", "dimension", "gcn_width")
+        self.require_positive("hidden", "dimension", "gcn_width")
         if not 0 <= self.dropout < 1:
             raise GographError(f"dropout must be at least 0 and below 1, not {self.dropout}")
         if self.edges not in (known := [*WEIGHTINGS, "none"]):
             raise unknown("edges setting", self.edges, known)
 
-    def cutoff(self, aspect: str) -> str:
-        return "min_proteins_bp" if aspect == "bp" else "min_proteins"
+    def published_min_proteins(self, aspect: str) -> int:
+        return MIN_PROTEINS[aspect]
 
     def model(self, terms: int) -> DeepGOAModel:
         return DeepGOAModel(

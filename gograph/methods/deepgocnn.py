@@ -13,7 +13,9 @@ class DeepGOCNN(SequenceMethod):
     learning_rate: float = 3e-4
     widths: tuple[int, ...] = tuple(range(8, 129, 8))
     filters: int = 512
-    min_proteins: int = 50
+
+    def published_min_proteins(self, aspect: str) -> int:
+        return 50
 
     def model(self, terms: int) -> DeepGOCNNModel:
         return DeepGOCNNModel(terms, self.widths, self.filters, self.precision)

@@ -30,13 +30,13 @@ class SequenceMethod(Trained):
     widths: tuple[int, ...] = (8, 16, 24, 32)
     filters: int = 128  # of each width
     max_length: int = 2000  # residues read, from the start of a sequence
-    min_proteins: int = 25  # training proteins that a term needs to be learnt
+    min_proteins: int | None = None  # that a term needs to be learnt; None: as in the paper
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.widths or min(self.widths) < 1 or len(set(self.widths)) < len(self.widths):
             raise GographError(f"widths must be distinct positive numbers, not {list(self.widths)}")
-        self.require_positive("filters", "max_length", "min_proteins")
+        self.require_positive("filters", "max_length")
 
     def require_positive(self, *names: str) -> None:
         for name in names:
@@ -54,12 +54,11 @@ class SequenceMethod(Trained):
     @abstractmethod
     def model(self, terms: int) -> SequenceModel: ...
 
+    @abstractmethod
+    def published_min_proteins(self, aspect: str) -> int: ...
+
     def graph(self, task: Task, terms: Ints) -> SparseMatrix | None:
         return None
-
-    def cutoff(self, aspect: str) -> str:
-        """The setting that holds an aspect's least number of proteins a term."""
-        return "min_proteins"
 
     def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
         return task.among(sequenced(proteins)).valid.rows
@@ -70,14 +69,8 @@ class SequenceMethod(Trained):
         Training proteins that have none of those terms are left out.
         """
         task = task.among(sequenced(proteins))
-        setting = self.cutoff(task.aspect)
-        terms = np.flatnonzero(task.train.counts >= getattr(self, setting))
-        if not len(terms):
-            raise GographError(
-                f"no {task.aspect} term has {getattr(self, setting)} training proteins with a "
-                f"sequence (the most is {task.train.counts.max()}); give `prepare` more "
-                f"--sequences, or lower the limit with --set {setting}=N"
-            )
+        published = self.published_min_proteins(task.aspect)
+        terms = task.frequent_terms(published if self.min_proteins is None else self.min_proteins)
         labelled = np.diff(task.train.matrix[:, terms].indptr) > 0
         return replace(task, train=task.train.where(labelled)), terms
 

@@ -13,7 +13,7 @@ from jax.sharding import PartitionSpec as P
 
 from gograph.core.arrays import Floats, Ints
 from gograph.core.evidence import Sequences
-from gograph.device.mesh import AXIS, by_rows, data_mesh, replicated
+from gograph.device.mesh import AXIS, COMPILER_OPTIONS, by_rows, data_mesh, replicated
 from gograph.device.packing import PAD, encode
 from gograph.device.sparse import SparseMatrix
 from gograph.models.sequence_cnn import SequenceModel, Training
@@ -56,7 +56,7 @@ def derive(model: SequenceModel, variables: Variables, graph: SparseMatrix | Non
     return {"derived": derived} if derived else {}
 
 
-@partial(jax.jit, static_argnames=("model", "mesh"))
+@partial(jax.jit, static_argnames=("model", "mesh"), compiler_options=COMPILER_OPTIONS)
 def mean_scores(
     model: SequenceModel, mesh: Mesh, ensemble: Sequence[Variables], letters: jax.Array
 ) -> jax.Array:

@@ -89,15 +89,15 @@ def test_it_trains_on_proteins_with_a_sequence_and_a_frequent_term(toy):
     task = toy.tasks["bp"]
     labels = task.train.matrix.toarray() & toy.proteins.sequences.present[task.train.rows, None]
     limit = int(labels.sum(0).max())
-    problem = DeepGOA(min_proteins_bp=limit).problem(task, toy.proteins)
+    problem = DeepGOA(min_proteins=limit).problem(task, toy.proteins)
     assert problem.terms.tolist() == np.flatnonzero(labels.sum(0) == limit).tolist()
     assert (
         problem.task.train.rows.tolist()
         == task.train.rows[labels[:, problem.terms].any(1)].tolist()
     )
     assert toy.proteins.sequences.present[problem.task.valid.rows].all()
-    with pytest.raises(GographError, match=rf"the most is {limit}\).*--set min_proteins_bp="):
-        DeepGOA(min_proteins_bp=limit + 1).problem(task, toy.proteins)
+    with pytest.raises(GographError, match=f"150 training proteins .the commonest has {limit}"):
+        DeepGOA().problem(task, toy.proteins)
 
 
 def test_without_edges_the_term_vectors_are_free_parameters(toy):
