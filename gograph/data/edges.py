@@ -20,6 +20,7 @@ from gograph.core.progress import progress
 from gograph.data.account import Account
 from gograph.data.names import Names
 from gograph.formats.network import EdgeFile
+from gograph.formats.text import ahead
 
 MAX_EDGES = 10_000  # of one protein
 BATCH = 1 << 21  # records in memory at once
@@ -74,7 +75,7 @@ class EdgeStore:
         file = EdgeFile(path)
         source = self.source(path, file.channel_names)
         with progress(f"Reading {path.name}") as advance:
-            for first, second, weights, channels in file:
+            for first, second, weights, channels in ahead(file):
                 self.add(source, self.names.add(first), self.names.add(second), weights, channels)
                 advance(len(weights))
         source.scale = file.scale
@@ -88,7 +89,8 @@ class EdgeStore:
         records["a"], records["b"], records["weight"], records["channels"] = a, b, weights, channels
         self.account.drop("self loops", (a == b).sum())
         self.account.drop("edges of weight 0", ((weights == 0) & (a != b)).sum())
-        records = records.compress((a != b) & (weights > 0))
+        if not (keep := (a != b) & (weights > 0)).all():
+            records = records.compress(keep)
         _append(source.spill, records)
         size = len(self.names)
         source.degrees = np.pad(source.degrees, (0, size - len(source.degrees)))
@@ -113,26 +115,21 @@ class EdgeStore:
         bounds = np.zeros(size + 1, np.int64)  # the last takes the names without a row
         for source in self.sources:
             np.add.at(bounds, row_of[: len(source.degrees)], source.degrees)
-        bounds = bounds[:size] * (np.arange(size) >= fixed)
-        ranges = (offsets_of(bounds)[:-1] // BATCH).astype(np.uint16)
-        record = _record(len(channel_names))
+        bounds = bounds[:size]
+        ranges = (offsets_of(bounds)[:-1] // (2 * BATCH)).astype(np.uint16)
 
         # Pages that are never written are never resident, so room for repeats costs nothing.
         room = np.minimum(bounds, cap).sum()
         neighbours, weights = np.empty(room, np.int32), np.empty(room, np.float32)
         channels = np.empty((room, len(channel_names)), np.uint16)
         degrees, filled = np.zeros(size, np.int64), 0
-        with progress("Sorting edges", 2 * int(bounds.sum())) as advance:
+        with progress("Sorting edges", int(bounds.sum())) as advance:
             for source in self.sources:
-                for batch in source.batches():
-                    edges = self._directed(batch, source, row_of, channel_names)
-                    self._deal(edges.compress(edges["a"] >= fixed) if fixed else edges, ranges)
-                    advance(len(edges))
-            for path in sorted(self.folder.glob("range-*")):
-                edges = np.fromfile(path, record)
-                advance(len(edges))
-                path.unlink()
-                edges = _strongest_first(_once_each(edges))
+                for pairs in ahead(self._pairs(source, row_of, channel_names)):
+                    self._deal(pairs, ranges, "pairs")
+                    advance(len(pairs))
+            for home, edges in ahead(self._both_ways(ranges, _record(len(channel_names)))):
+                edges = _strongest_first(edges.compress(edges["a"] >= fixed) if fixed else edges)
                 counts = np.bincount(edges["a"], minlength=size)
                 degrees += counts
                 if counts.max() > cap:
@@ -140,6 +137,7 @@ class EdgeStore:
                 part = slice(filled, filled := filled + len(edges))
                 neighbours[part], weights[part] = edges["b"], edges["weight"]
                 channels[part] = edges["channels"]
+                advance(bounds[ranges == home].sum() / 2)
         self.account.drop(f"edge ends past a protein's {cap:,} strongest", degrees.sum() - filled)
         network = Network(
             offsets=offsets_of(np.minimum(degrees, cap)),
@@ -151,42 +149,69 @@ class EdgeStore:
         )
         return network, int(degrees.sum()) // 2
 
-    def _directed(self, batch: Records, source: Source, row_of: Ints, names: list[str]) -> Records:
-        """A batch between rows, in both directions, with the network's channels."""
-        a, b = row_of[batch["a"]], row_of[batch["b"]]
-        known = (a >= 0) & (b >= 0)
-        self.account.drop("edges to proteins that are not known", (~known).sum())
-        self.account.drop("edges between two names of one protein", (known & (a == b)).sum())
-        if not (keep := known & (a != b)).all():
-            batch, a, b = batch.compress(keep), a[keep], b[keep]
-        edges = np.zeros((2, len(a)), _record(len(names)))
-        edges["a"], edges["b"] = (a, b), (b, a)
-        edges["weight"] = batch["weight"] / np.float32(source.scale)
-        for position, name in enumerate(source.channel_names):
-            if name in names:
-                edges["channels"][:, :, names.index(name)] = batch["channels"][:, position]
-        return edges.ravel()
+    def _pairs(self, source: Source, row_of: Ints, names: list[str]) -> Iterator[Records]:
+        """A file's edges between rows, the lower row first, with the network's channels."""
+        for batch in source.batches():
+            a, b = row_of[batch["a"]], row_of[batch["b"]]
+            known = (a >= 0) & (b >= 0)
+            self.account.drop("edges to proteins that are not known", (~known).sum())
+            self.account.drop("edges between two names of one protein", (known & (a == b)).sum())
+            pairs = np.zeros(len(a), _record(len(names)))
+            pairs["a"], pairs["b"] = np.minimum(a, b), np.maximum(a, b)
+            pairs["weight"] = batch["weight"] / np.float32(source.scale)
+            for position, name in enumerate(source.channel_names):
+                if name in names:
+                    pairs["channels"][:, names.index(name)] = batch["channels"][:, position]
+            keep = known & (a != b)
+            yield pairs if keep.all() else pairs.compress(keep)
 
-    def _deal(self, edges: Records, ranges: Ints) -> None:
+    def _deal(self, edges: Records, ranges: Ints, pile: str) -> None:
+        """Appends each edge to a file for the range of its first end, keeping their order."""
         homes = ranges[edges["a"]]
         edges, starts = edges.take(np.argsort(homes, kind="stable")), offsets_of(np.bincount(homes))
         for home in np.flatnonzero(np.diff(starts)):
-            _append(self.folder / f"range-{home:05d}", edges[starts[home] : starts[home + 1]])
+            _append(self.folder / f"{pile}-{home}", edges[starts[home] : starts[home + 1]])
+
+    def _both_ways(self, ranges: Ints, record: np.dtype[Any]) -> Iterator[tuple[int, Records]]:
+        """Each range's edges, once each, and for any one protein in order of neighbour."""
+
+        def picked_up(name: str) -> Records:
+            (path := self.folder / name).touch()
+            records = np.fromfile(path, record)
+            path.unlink()
+            return records
+
+        # A reversed pair belongs to this range or a later one, so one ascending pass is enough.
+        for home in np.unique(ranges):
+            pairs = _once_each(picked_up(f"pairs-{home}"))
+            mirrored = pairs.copy()
+            mirrored["a"], mirrored["b"] = pairs["b"], pairs["a"]
+            self._deal(mirrored, ranges, "reversed")
+            yield home, np.concatenate([picked_up(f"reversed-{home}"), pairs])
 
 
-def _once_each(edges: Records) -> Records:
+def _order(major: Ints, minor: Ints) -> Ints:
+    """A stable order by two 32-bit keys. Sorting keys with positions attached beats `argsort`."""
+    positions = np.arange(len(major), dtype=np.uint64)
+
+    def by(keys: Ints) -> Ints:
+        return np.sort(keys.astype(np.uint64) << np.uint64(32) | positions).astype(np.uint32)
+
+    order = by(minor)
+    return order.take(by(np.ascontiguousarray(major).take(order)))
+
+
+def _once_each(pairs: Records) -> Records:
     """Sorted by both ends. Parallel edges keep the largest weight, and of each channel."""
-    pairs = edges["a"].astype(np.int64) << 32 | edges["b"]
-    order = np.argsort(pairs)
-    edges, starts = edges.take(order), np.flatnonzero(np.diff(pairs[order], prepend=-1))
-    merged = edges.take(starts)
-    if len(merged) < len(edges):
+    pairs = pairs.take(_order(pairs["a"], pairs["b"]))
+    starts = np.flatnonzero(np.diff(pairs["a"], prepend=-1) | np.diff(pairs["b"], prepend=-1))
+    merged = pairs.take(starts)
+    if len(merged) < len(pairs):
         for name in ("weight", "channels"):
-            merged[name] = np.maximum.reduceat(edges[name], starts)
+            merged[name] = np.maximum.reduceat(pairs[name], starts)
     return merged
 
 
 def _strongest_first(edges: Records) -> Records:
     # The bits of positive floats sort as the floats do.
-    weakness = ~edges["weight"].view(np.uint32)
-    return edges.take(np.argsort(edges["a"].astype(np.int64) << 32 | weakness, kind="stable"))
+    return edges.take(_order(edges["a"], ~edges["weight"].view(np.uint32)))

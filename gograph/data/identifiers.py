@@ -42,6 +42,7 @@ _SOURCES = (
     (Kind.SYNONYM, r"synonym|paralog|orfname|alias|prev"),
     (Kind.NAME, r"name|symbol|_gn$"),
     (Kind.ACCESSION, r"(uniprot|_ac|accession)$"),
+    (Kind.REFERENCE, r"_dr_"),  # known only through UniProt, which merges identical paralogues
     (Kind.LOCUS, r"uniprot(kb)?.id$|_gene$|translation|primary|sgd|mgi|rgd|zfin|tair|base$"),
 )
 _IS_STRING_ID, _IS_ACCESSION = f"^{STRING_ID.pattern}$", f"^{ACCESSION.pattern}$"

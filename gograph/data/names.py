@@ -1,6 +1,7 @@
 """Names as small integers, so that millions of rows can be joined with array operations."""
 
 from collections.abc import Callable, Iterable
+from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from gograph.formats.ids import protein_id
 def mapped(cells: pa.Array, function: Callable[[str], int]) -> Ints:
     """The function of each cell, called once for each distinct one."""
     encoded = cells.dictionary_encode()
-    values = np.fromiter(map(function, encoded.dictionary.to_pylist()), np.int32)
+    values = np.fromiter(map(function, encoded.dictionary.to_numpy(False)), np.int32)
     return values[encoded.indices.to_numpy()]
 
 
@@ -25,11 +26,12 @@ class Names:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def _code(self, name: str) -> int:
-        code = self.codes.get(name)
-        return self.codes.setdefault(protein_id(name), len(self.codes)) if code is None else code
-
     def add(self, names: pa.Array | Iterable[str]) -> Ints:
         if isinstance(names, pa.Array):
-            return mapped(names, self._code)
-        return np.fromiter(map(self._code, names), np.int32)
+            encoded = names.dictionary_encode()
+            return self.add(encoded.dictionary.to_numpy(False))[encoded.indices.to_numpy()]
+        spelled = list(names)
+        codes = np.fromiter(map(self.codes.get, spelled, repeat(-1)), np.int32)
+        for position in np.flatnonzero(codes < 0).tolist():
+            codes[position] = self.codes.setdefault(protein_id(spelled[position]), len(self.codes))
+        return codes

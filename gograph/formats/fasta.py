@@ -84,7 +84,7 @@ def _entries(path: PathLike) -> Iterator[tuple[str, str, int]]:
 def _texts(path: PathLike) -> Iterator[str]:
     """What stands before the first `>` (or the start of it), then each record without its `>`."""
     pending, started = "", False
-    for block in blocks(path, 1 << 20):
+    for block in blocks(path):
         *whole, pending = re.split(r"\n[ \t]*>", pending + "\n" + block)
         started = started or bool(whole)
         if not started:

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from gograph.core.arrays import Bools, Ints
 from gograph.core.errors import GographError
 from gograph.formats.labels import GO_ID, NEGATED, go_ids
-from gograph.formats.text import Rows, Table, flags, matches
+from gograph.formats.rows import flags
+from gograph.formats.text import Rows, Table, matches
 
 DATABASE, PROTEIN, QUALIFIER, TERM, EVIDENCE, TAXON, DATE = 0, 1, 3, 4, 6, 12, 13
 COLUMNS = 15  # the last two of the 17 are optional, and often trimmed with their tabs

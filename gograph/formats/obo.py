@@ -38,7 +38,7 @@ class _Term:
 
 def _stanzas(path: PathLike) -> tuple[list[_Term], str]:
     terms, term, release = [], _Term(), ""
-    for block in blocks(path, 1 << 20):
+    for block in blocks(path):
         for tag, value in _TAGS.findall("\n" + block):
             if tag == "[":
                 term = _Term()

@@ -1,8 +1,7 @@
 """The one way to open a text input and to split it into rows and columns.
 
 Line ends, byte-order marks, compression, comments, blank rows, quotes, separators and headers
-are dealt with here, so that a format's reader says only what its columns mean. A block of lines
-is split by finding its separators with NumPy; no Python code runs for each row.
+are dealt with here, so that a format's reader says only what its columns mean.
 """
 
 import glob
@@ -11,29 +10,27 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gograph.core.arrays import Bools, Floats, Ints, offsets_of
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
+from gograph.formats.rows import NO_DATA, NUMBER, Rows, data_rows, matches, split
 
+T = TypeVar("T")
 Paths: TypeAlias = PathLike | Iterable[PathLike] | None
 
-BLOCK = 1 << 23  # characters
+BLOCK = 1 << 22  # characters
 HEAD_BLOCK = 1 << 16
 HEAD_ROWS = 100  # what a table's layout is judged by
 TITLE_ROWS = 10  # how far down a header is looked for
 MAX_LINE = 1 << 24
 
-_NO_DATA = r'^[\s,;"]*$|^[\s"]*[#!]|^```'
-_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _IDENTIFIER = re.compile(r"\S*[A-Za-z]\S*\d{4}\S*|[A-Z]\d[A-Z\d]{3}\d")
 _HEADING = re.compile(
     r"(protein|gene|node|interactor|entry|accession|acc|uniprot|uniprotkb|string|identifier|id"
@@ -56,7 +53,7 @@ def expand(patterns: Paths) -> list[Path]:
     return list({path.resolve(): path for path in found}.values())
 
 
-def blocks(path: PathLike, size: int = BLOCK) -> Iterator[str]:
+def blocks(path: PathLike, size: int = 1 << 20) -> Iterator[str]:
     """A file's text in pieces of whole lines, each ending in a line feed."""
     if not Path(path).is_file():
         problem = "is not a regular file" if Path(path).exists() else "does not exist"
@@ -80,123 +77,14 @@ def blocks(path: PathLike, size: int = BLOCK) -> Iterator[str]:
         raise GographError(f"cannot read {path} ({error}); download or copy it again") from None
 
 
-def flags(mask: pa.Array) -> Bools:
-    return mask.to_numpy(zero_copy_only=False)
-
-
-def matches(cells: pa.Array, pattern: str) -> Bools:
-    """Which cells hold the pattern, in any letter case."""
-    return flags(pc.match_substring_regex(cells, pattern, ignore_case=True))
-
-
-def _slices(data: bytes, starts: Ints, ends: Ints) -> pa.Array:
-    """Ascending ranges of `data` as strings: every other one, if the gaps count as strings too."""
-    offsets = np.zeros(2 * len(starts) + 1, np.int32)
-    offsets[1::2], offsets[2::2] = starts, ends
-    both = pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
-    return both.take(np.arange(1, len(both), 2, dtype=np.int32))
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """A block of a table's rows, which may differ in width."""
-
-    path: PathLike
-    data: bytes
-    starts: Ints  # [cells] positions in `data`
-    ends: Ints  # [cells]
-    first: Ints  # [rows] each row's first cell
-    widths: Ints  # [rows]
-    lines: Ints  # [rows] line numbers in the file
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    def where(self, keep: Bools | slice) -> "Rows":
-        return replace(
-            self, first=self.first[keep], widths=self.widths[keep], lines=self.lines[keep]
-        )
-
-    def column(self, index: int | None) -> pa.Array:
-        """One cell of every row, without padding or quotes; "" where there is no such cell."""
-        if index is None:
-            return pa.repeat("", len(self))
-        cells = self.first + np.minimum(index, self.widths - 1)
-        ends = self.ends[cells]
-        return self._cells(np.where(index < self.widths, self.starts[cells], ends), ends)
-
-    def row(self, position: int) -> list[str]:
-        cells = slice(self.first[position], self.first[position] + self.widths[position])
-        return self._cells(self.starts[cells], self.ends[cells]).to_pylist()
-
-    def _cells(self, starts: Ints, ends: Ints) -> pa.Array:
-        cells = _slices(self.data, starts, ends)
-        if b" " in self.data:
-            cells = pc.ascii_trim_whitespace(cells)
-        if b'"' in self.data and pc.any(pc.starts_with(cells, '"')).as_py():
-            quoted = pc.and_(pc.starts_with(cells, '"'), pc.ends_with(cells, '"'))
-            inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
-            cells = pc.if_else(quoted, pc.ascii_trim_whitespace(inner), cells)
-        return cells
-
-    def numbers(self, index: int | None) -> Floats:
-        """A column as float64, with NaN for a cell that is no number."""
-        cells = self.column(index)
-        try:
-            return pc.cast(cells, pa.float64()).to_numpy()
-        except pa.ArrowInvalid:
-            cells = pc.if_else(matches(cells, _NUMBER), cells, "nan")
-            return pc.cast(cells, pa.float64()).to_numpy()
-
-    def names(self, index: int, what: str = "a protein id") -> pa.Array:
-        """A column that every row must fill."""
-        cells = self.column(index)
-        self.require(flags(pc.binary_length(cells)) > 0, f"{what} in column {index + 1}")
-        return cells
-
-    def require(self, good: Bools, expected: str) -> None:
-        """Stops at the first row that is not `good`, showing it and what was `expected`."""
-        if not good.all():
-            position = int(np.argmin(good))
-            found = " | ".join(self.row(position))
-            raise GographError(
-                f"{self.path}, line {self.lines[position]}: expected {expected}, but the row is "
-                f"{found[:120]!r}; correct or remove it"
-            )
-
-
-def _split(path: PathLike, block: str, separator: str, line: int) -> Rows:
-    """Every line of a block as a row. A space as the separator means any run of blanks."""
-    data = block.encode()
-    codes = np.frombuffer(data, np.uint8)
-    if separator == " ":
-        ends = np.flatnonzero(codes <= ord(" "))
-    else:
-        ends = np.flatnonzero((codes == ord("\n")) | (codes == ord(separator)))
-    closes = codes[ends] == ord("\n")
-    if separator != "\t" and b'"' in data:  # GAFs and other tab-separated files have stray quotes
-        quotes = np.searchsorted(np.flatnonzero(codes == ord('"')), ends)
-        outside = (quotes - np.maximum.accumulate(quotes * closes)) % 2 == 0
-        ends, closes = ends[outside], closes[outside]
-    starts = np.concatenate([[0], ends[:-1] + 1])
-    bounds = np.concatenate([[0], np.flatnonzero(closes) + 1])
-    if separator == " " and (empty := starts == ends).any():
-        empty[bounds[1:] - 1] &= np.add.reduceat(~empty, bounds[:-1]) > 0
-        starts, ends, bounds = starts[~empty], ends[~empty], offsets_of(~empty)[bounds]
-    lines = np.arange(line, line + len(bounds) - 1)
-    return Rows(path, data, starts, ends, bounds[:-1], np.diff(bounds), lines)
-
-
-def _data_rows(rows: Rows, header: str) -> Rows:
-    """Drops blank rows, comments, and the header where concatenated files repeat it."""
-    starts, ends = rows.starts[rows.first], rows.ends[rows.first + rows.widths - 1]
-    opens_oddly = np.zeros(256, bool)
-    opens_oddly[list(b' \t\n,;"#!`' + header.encode()[:1])] = True
-    odd = np.flatnonzero(opens_oddly[np.frombuffer(rows.data, np.uint8)[starts]])
-    texts = _slices(rows.data, starts[odd], ends[odd])
-    keep = np.ones(len(rows), bool)
-    keep[odd] = ~(matches(texts, _NO_DATA) | flags(pc.equal(texts, header)))
-    return rows.where(keep)
+def ahead(items: Iterable[T]) -> Iterator[T]:
+    """Makes each item on another thread while the caller works on the one before it."""
+    source = iter(items)
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, source, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, source, None)
+            yield item
 
 
 def _separator(lines: list[str]) -> str:
@@ -216,7 +104,7 @@ def _plain(heading: str) -> str:
 
 def _headings(cells: list[str], below: Rows) -> int:
     """How many cells read as a column's name, unlike the cells under them ("gene1", "gene2")."""
-    if any(re.match(_NUMBER, cell) for cell in cells):
+    if any(re.match(NUMBER, cell) for cell in cells):
         return 0
     count = 0
     for index, name in enumerate(map(_plain, cells)):
@@ -239,13 +127,13 @@ class Table:
         lines: list[str] = []
         filled: list[int] = []
         for line in chain.from_iterable(b[:-1].split("\n") for b in blocks(path, HEAD_BLOCK)):
-            filled += [len(lines)] * (not re.search(_NO_DATA, line))
+            filled += [len(lines)] * (not re.search(NO_DATA, line))
             lines.append(line)
             if len(filled) == HEAD_ROWS:
                 break
         self.separator = separator or _separator([lines[i] for i in filled])
-        everything = _split(path, "\n".join(lines) + "\n", self.separator, 1)
-        self.head = _data_rows(everything, "")
+        everything = split(path, "\n".join(lines) + "\n", self.separator, 1)
+        self.head = data_rows(everything, "")
         self.header: list[str] = []
         self._header_line, self._header_text = 0, ""
         # STRING writes its header as a comment, just above the data.
@@ -262,14 +150,17 @@ class Table:
         self.head = self.head.where(self.head.lines > self._header_line)
 
     def __iter__(self) -> Iterator[Rows]:
+        return ahead(self._blocks())
+
+    def _blocks(self) -> Iterator[Rows]:
         line = 1
-        for block in blocks(self.path):
-            rows = _split(self.path, block, self.separator, line)
+        for block in blocks(self.path, BLOCK):
+            rows = split(self.path, block, self.separator, line)
             if line <= self._header_line:
                 line, rows = line + len(rows), rows.where(rows.lines > self._header_line)
             else:
                 line += len(rows)
-            if len(rows := _data_rows(rows, self._header_text)):
+            if len(rows := data_rows(rows, self._header_text)):
                 yield rows
 
     @property

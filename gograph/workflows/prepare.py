@@ -30,7 +30,7 @@ _ONE_FILE = ("ontology", "embeddings", "hits", "taxa")
 
 def prepare(
     *,
-    ontology: PathLike,
+    ontology: Paths,
     out: PathLike,
     annotations: Paths = None,
     network: Paths = None,
