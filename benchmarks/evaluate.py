@@ -8,7 +8,6 @@ on arrays against a NumPy loop over the thresholds instead.
 """
 
 import argparse
-import json
 import os
 import shutil
 import signal
@@ -24,11 +23,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from benchmarks.harness import Figures, apart, machine, save
 from gograph.core.arrays import Floats, Ints
-from gograph.core.ontology import Ontology
 from gograph.core.scores import Scores
 from gograph.core.task import Labels
-from gograph.formats.lines import decimals, output, pick, texts, write_rows
+from gograph.formats.lines import output, spelled, texts, write_rows
 from gograph.formats.obo import read_obo
 
 ROWS = 500  # predictions for each protein
@@ -36,13 +35,14 @@ TRUE_TERMS = 8  # direct annotations for each protein
 BATCH = 2000
 
 
-def generate(ontology: Ontology, proteins: int, folder: Path) -> None:
+def generate(obo: str, proteins: int, out: str) -> Figures:
     """Write truth, weights and predictions, with terms drawn from a long tail over all of GO.
 
     Predictions do not obey the true path rule, have three decimals, and favour the true terms.
     """
     from gograph.metrics.information import information_accretion
 
+    ontology, folder = read_obo(obo), Path(out)
     rng, ids = np.random.default_rng(0), texts(ontology.ids)
     popularity = ~ontology.roots / (rng.permutation(len(ontology)) + 20)
     popularity /= popularity.sum()
@@ -50,7 +50,7 @@ def generate(ontology: Ontology, proteins: int, folder: Path) -> None:
     names = texts(f"T{row:08d}" for row in range(proteins))
     owners = np.repeat(np.arange(proteins), TRUE_TERMS)
     with output(folder / "truth.tsv") as stream:
-        write_rows(stream, pick(names, owners), pick(ids, true.ravel()))
+        write_rows(stream, names.take(owners), ids.take(true.ravel()))
 
     shape = (proteins, len(ontology))
     labels = sparse.csr_array((np.ones(true.size, bool), (owners, true.ravel())), shape)
@@ -65,15 +65,16 @@ def generate(ontology: Ontology, proteins: int, folder: Path) -> None:
             terms = np.stack([_distinct(row)[:ROWS] for row in np.hstack([known[:, :5], drawn])])
             scores = rng.beta(np.where(np.arange(ROWS) < 5, 3, 0.5), 4, terms.shape)
             rows = np.repeat(np.arange(start, start + len(known)), ROWS)
-            rounded = decimals(scores.ravel().round(3).clip(0.001))
-            write_rows(stream, pick(names, rows), pick(ids, terms.ravel()), rounded)
+            rounded = spelled(scores.ravel().round(3).clip(0.001), "{:.3f}".format)
+            write_rows(stream, names.take(rows), ids.take(terms.ravel()), rounded)
+    return {"rows": proteins * ROWS, "terms": len(ontology)}
 
 
 def _distinct(values: Ints) -> Ints:
     return values[np.sort(np.unique(values, return_index=True)[1])]
 
 
-def timed(command: list[object], limit: float, **environment: str) -> dict[str, float]:
+def timed(command: list[object], limit: float, **environment: str) -> Figures:
     """Wall time and the largest process's memory. A command still running at `limit` is ended."""
     began = time.perf_counter()
     process = subprocess.Popen(
@@ -97,11 +98,11 @@ def timed(command: list[object], limit: float, **environment: str) -> dict[str, 
     return {"seconds": seconds, "gigabytes": usage.ru_maxrss / 1e6, "finished": not status}
 
 
-def whole_commands(options: argparse.Namespace, folder: Path) -> dict[str, dict[str, float]]:
+def whole_commands(options: argparse.Namespace, folder: Path) -> Figures:
     obo = folder / "go.obo"
     with pa.input_stream(options.ontology) as source, obo.open("wb") as plain:
         shutil.copyfileobj(source, plain)
-    generate(read_obo(obo), options.proteins, folder)
+    apart(f"{__spec__.name}:generate", obo=str(obo), proteins=options.proteins, out=str(folder))
     predictions, truth, ia = folder / "predictions", folder / "truth.tsv", folder / "ia.tsv"
 
     ours = [sys.executable, "-m", "gograph", "evaluate", "--step", 0.001, "--ia", ia]
@@ -136,7 +137,7 @@ def threshold_loop(scores: Floats, truth: np.ndarray) -> float:
     return best
 
 
-def in_memory(proteins: int, terms: int = 5000) -> dict[str, dict[str, float]]:
+def in_memory(proteins: int, terms: int = 5000) -> Figures:
     from gograph import metrics
 
     rng = np.random.default_rng(0)
@@ -152,7 +153,7 @@ def in_memory(proteins: int, terms: int = 5000) -> dict[str, dict[str, float]]:
     return {"gograph": {"seconds": ours}, "numpy": {"seconds": loop, "ratio": loop / ours}}
 
 
-def main() -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     workload = parser.add_mutually_exclusive_group(required=True)
     workload.add_argument("--ontology", help="the full GO, as an OBO file")
@@ -160,15 +161,14 @@ def main() -> None:
     parser.add_argument("--proteins", type=int, default=10_000)
     parser.add_argument("--baseline", action="append", default=[], metavar="NAME=PROGRAM")
     parser.add_argument("--limit", type=float, default=600, help="seconds allowed to a baseline")
-    parser.add_argument("--json", type=Path)
-    options = parser.parse_args()
+    parser.add_argument("--out", default="results/evaluate.json")
+    options = parser.parse_args(argv)
     if options.in_memory:
         results = in_memory(options.proteins)
     else:
         with tempfile.TemporaryDirectory() as folder:
             results = whole_commands(options, Path(folder))
-    if options.json:
-        options.json.write_text(json.dumps(results, indent=1))
+    save(options.out, {"machine": machine(), "proteins": options.proteins} | results)
 
 
 if __name__ == "__main__":

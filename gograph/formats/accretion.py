@@ -7,6 +7,7 @@ from gograph.core.errors import GographError
 from gograph.core.files import PathLike
 from gograph.core.ontology import Ontology
 from gograph.formats.labels import GO_ID, go_ids
+from gograph.formats.scores import decimals
 from gograph.formats.text import Table, matches
 
 
@@ -21,7 +22,7 @@ def read_accretion(path: PathLike, ontology: Ontology) -> Floats:
     weights = np.full(len(ontology), np.nan)
     for rows in table:
         rows.require(matches(rows.column(term), f"^{GO_ID}$"), f"a GO id in column {term + 1}")
-        values = rows.numbers(weight)
+        values = decimals(rows, weight)
         # Kaggle's files hold a few -0.0, which passes.
         rows.require(np.isfinite(values) & (values >= 0), "a GO id and a weight of 0 or more")
         ids = np.array(go_ids(rows.column(term)).to_pylist(), object)

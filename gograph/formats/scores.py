@@ -4,7 +4,7 @@ That covers CAFA submissions with their AUTHOR and END lines, Kaggle's with thei
 and tables with a header and further columns.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +39,10 @@ def read_scores(path: PathLike) -> ScoreRows:
     score = table.named("score|.*score|confidence|prob.*|prediction")
     protein = table.protein_column(term, score)
     score = max(protein, term) + 1 if score is None else score
+    if table.separator == "," and _split_at_decimal_comma(table.head, score):
+        table.head.require(
+            np.zeros(1, bool), "a score with a decimal point, as commas part the cells"
+        )
 
     proteins, terms, scores = [], [], []
     models: set[str] = set()
@@ -50,7 +54,7 @@ def read_scores(path: PathLike) -> ScoreRows:
                 models |= _models_named(rows.where(~predicts), term)
                 rows = rows.where(predicts)
                 coded = rows.column(term).dictionary_encode()
-            values = rows.numbers(score)
+            values = decimals(rows, score)
             rows.require(
                 (values >= 0) & (values <= 1), f"a score from 0 to 1 in column {score + 1}"
             )
@@ -70,6 +74,16 @@ def read_scores(path: PathLike) -> ScoreRows:
         ids.indices.to_numpy(),
         np.concatenate(scores),
     )
+
+
+def decimals(rows: Rows, index: int) -> Floats:
+    """A column of small numbers, in which a comma can only be a decimal mark."""
+    return replace(rows, data=rows.data.replace(b",", b".")).numbers(index)
+
+
+def _split_at_decimal_comma(rows: Rows, score: int) -> bool:
+    whole, following = rows.column(score), rows.column(score + 1)
+    return not matches(whole, r"[.,]").any() and bool(matches(following, r"^\d+$").any())
 
 
 def _models_named(rows: Rows, term: int) -> set[str]:

@@ -22,17 +22,16 @@ from gograph.core.progress import progress
 from gograph.core.scores import Scores
 from gograph.device.mesh import data_mesh
 from gograph.metrics.bootstrap import samples
-from gograph.metrics.hierarchy import best_terms, by_term, climber, with_ancestors
+from gograph.metrics.hierarchy import best_terms, climber, with_ancestors
 from gograph.metrics.listed import ListedScores
-from gograph.metrics.pairs import Pairs, predicted_pairs, true_pairs
+from gograph.metrics.pairs import ROWS, Pairs, block_of, predicted_pairs, true_pairs
 from gograph.metrics.protocols import Protocol
-from gograph.metrics.ranking import Ranker, Ranks
+from gograph.metrics.ranking import Ranker
 from gograph.metrics.results import Assessment
 from gograph.metrics.thresholds import SMALLEST, Sweep, cuts_of
 
 T = TypeVar("T")
 
-ROWS = 256  # proteins in a chunk, whatever their number, so that subsets share programs
 HELD_BYTES = 1 << 30  # chunks past this are made again for the second pass
 RESAMPLED_BINS = 255  # score bins for the bootstrap of pair AUPR
 MOST_THREADS = 8
@@ -103,11 +102,9 @@ class _Chunks:
 
     def _given(self, start: int) -> jax.Array:
         if isinstance(self.scores, ListedScores):
-            return self.scores.block(start, ROWS)
-        positions = np.arange(start, start + ROWS).clip(max=len(self.scores) - 1)
+            return self.scores.block(start)
         with self.computing:
-            given = self.scores.compute(positions)
-        return by_term(given)
+            return block_of(self.scores, start)
 
     def true_scores(self, start: int) -> tuple[Floats, Floats]:
         chunk, scores, ranked_scores = self.make(start)
@@ -135,24 +132,22 @@ def assess(
             chunk, real, counts = chunks.take(start), min(ROWS, proteins - start), {}
             for name, sweep in sweeps.items():
                 pairs = chunk[2:] if name == "ranked" else chunk[:2]
-                counts[name] = sweep.curve(start, ROWS, *pairs)
+                counts[name] = np.asarray(sweep.sums(start, *pairs), np.float64)
             return counts | {
-                name: ranker.count(chunk.ranked if name == "pairs" else chunk.predicted, ROWS, real)
+                name: ranker.count(chunk.ranked if name == "pairs" else chunk.predicted, real)
                 for name, ranker in rankers.items()
             }
 
         sums = reduce(_added, _over_chunks(count, proteins, advance))
-    terms: Ranks | None = None
-    if "terms" in rankers:
-        terms = rankers["terms"].ranks(sums["terms"], proteins)
+    curves = {name: sweep.curve(sums[name]) for name, sweep in sweeps.items()}
     return Assessment(
         protocol,
-        plain=sums["plain"],
-        weighted=sums.get("weighted"),
-        structural=sums.get("structural"),
-        ranked=sums.get("ranked"),
+        plain=curves["plain"],
+        weighted=curves.get("weighted"),
+        structural=curves.get("structural"),
+        ranked=curves.get("ranked"),
         pairs=rankers["pairs"].ranks(sums["pairs"], proteins * len(truth.terms)),
-        terms=terms,
+        terms=rankers["terms"].ranks(sums["terms"], proteins) if "terms" in rankers else None,
     )
 
 

@@ -14,6 +14,7 @@ from gograph.core.arrays import Ints, offsets_of, spans
 from gograph.core.errors import unknown
 from gograph.core.ontology import Ontology
 from gograph.core.scores import Scores
+from gograph.metrics.pairs import by_term
 
 MODES = ("max", "fill")
 FAN = 4  # children that a parent takes in one step
@@ -48,11 +49,6 @@ def with_ancestors(terms: Ints, ontology: Ontology, *, roots: bool = False) -> I
     reached &= roots | ~ontology.roots
     reached[terms] = True
     return np.flatnonzero(reached)
-
-
-def by_term(block: jax.typing.ArrayLike) -> Array:
-    """[proteins, terms] as [terms, proteins] on a device, where a term's scores move as one."""
-    return jax.device_put(np.transpose(block)).astype(jnp.float32)
 
 
 def climber(given: Ints, terms: Ints, ontology: Ontology, mode: str) -> Callable[[Array], Array]:

@@ -19,6 +19,7 @@ from gograph.metrics.pairs import padded
 ONE = int(np.float32(1).view(np.uint32))
 MAGNITUDE = 0x7FFFFFFF
 BUCKET_SHIFT = 14  # the widest bucket spans just under 0.001
+WITHIN_BUCKET = (1 << BUCKET_SHIFT) - 1
 
 
 @jax.tree_util.register_dataclass
@@ -26,9 +27,9 @@ BUCKET_SHIFT = 14  # the widest bucket spans just under 0.001
 class Ladder:
     """Ascending edges that start at zero: one run for all scores, or one run for each column."""
 
-    edges: Ints  # [edges, padded] uint32 bits
-    first: Ints  # [buckets] uint32, the edge that the search starts from
-    last: Ints | None  # [columns] uint32, where each column's run ends
+    edges: Array  # [edges, padded] uint32 bits
+    first: Array  # [buckets] uint32, the edge that the search starts from
+    last: Array | None  # [columns] uint32, where each column's run ends
     steps: int = field(metadata={"static": True})
 
     @classmethod
@@ -40,17 +41,25 @@ class Ladder:
         reach = np.diff(first, append=len(bits) - 1)
         # The last edge is out of every score's reach, and so stops the search.
         bits = padded(np.append(bits, np.uint32(MAGNITUDE)), MAGNITUDE)
-        return cls(bits, first.astype(np.uint32), None, _steps(reach))
+        if reach.max() > 1:
+            return cls(_table(bits), _table(first), None, _steps(reach))
+        # With one edge a bucket, as thresholds have, the table alone decides: its low bits are
+        # such that adding those of a score carries just when the score reaches that edge.
+        carry = (starts.astype(np.int64) + WITHIN_BUCKET + 1 - bits[first + 1]).clip(min=0)
+        return cls(_table(bits), _table(first << BUCKET_SHIFT | carry), None, 0)
 
     @classmethod
     def by_column(cls, bits: Ints, offsets: Ints) -> "Ladder":
         """Column `c` has the edges `bits[offsets[c] : offsets[c + 1]]`."""
-        first, last = (padded(ends.astype(np.uint32)) for ends in (offsets[:-1], offsets[1:] - 1))
-        return cls(padded(bits), first, last, _steps(last - first))
+        first, last = offsets[:-1], offsets[1:] - 1
+        edges, starts, ends = (_table(padded(each)) for each in (bits, first, last))
+        return cls(edges, starts, ends, _steps(last - first))
 
     def place(self, scores: Array, columns: Array) -> Array:
         """The last edge at or below each score."""
         bits = jnp.minimum(lax.bitcast_convert_type(scores, jnp.uint32) & MAGNITUDE, ONE)
+        if not self.steps:
+            return (take(self.first, bits >> BUCKET_SHIFT) + (bits & WITHIN_BUCKET)) >> BUCKET_SHIFT
         if self.last is None:
             at, last = take(self.first, bits >> BUCKET_SHIFT), jnp.uint32(len(self.edges) - 1)
         else:
@@ -65,11 +74,14 @@ def bits_of(scores: Floats) -> Ints:
     return np.minimum(scores.astype(np.float32).view(np.uint32) & MAGNITUDE, ONE)
 
 
-def take(table: np.ndarray, indices: Array) -> Array:
-    return jnp.asarray(table).at[indices].get(mode="promise_in_bounds")
+def take(table: Array, indices: Array) -> Array:
+    return table.at[indices].get(mode="promise_in_bounds")
+
+
+def _table(values: Ints) -> Array:
+    return jax.device_put(values.astype(np.uint32))
 
 
 def _steps(reach: Ints) -> int:
     """Bisections for the widest bucket, rounded up so that similar ladders share a program."""
-    needed = max(int(reach.max(initial=0)).bit_length(), 1)
-    return needed if needed == 1 else -(-needed // 3) * 3
+    return -(-max(int(reach.max(initial=0)).bit_length(), 1) // 3) * 3

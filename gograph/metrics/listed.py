@@ -9,7 +9,7 @@ from jax import Array
 from jax import numpy as jnp
 
 from gograph.core.arrays import Floats, Ints, offsets_of
-from gograph.metrics.pairs import Pairs, tiles_of
+from gograph.metrics.pairs import ROWS, Pairs, tiles_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +46,12 @@ class ListedScores:
         keep = before[:-1] - before[self.offsets[rows]] <= max_terms
         return self.of(len(self), self.terms, rows[keep], self.columns[keep], self.scores[keep])
 
-    def block(self, start: int, rows: int) -> Array:
-        """[terms, rows] for the proteins from `start` on, made on the device."""
-        offsets = self.offsets[start : start + rows + 1]
+    def block(self, start: int) -> Array:
+        """[terms, ROWS] for the proteins from `start` on, made on the device."""
+        offsets = self.offsets[start : start + ROWS + 1]
         span = slice(offsets[0], offsets[-1])
-        cells = self.columns[span] * rows + np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-        block = jnp.zeros((len(self.terms), rows), jnp.float32)
+        cells = self.columns[span] * ROWS + np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        block = jnp.zeros((len(self.terms), ROWS), jnp.float32)
         for tile in tiles_of(self.scores[span], cells):
             block = _raised(block, tile)
         return block

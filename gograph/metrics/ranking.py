@@ -87,11 +87,11 @@ class Ranker:
         true = np.bincount(np.searchsorted(edges, keys), minlength=len(edges))
         return cls(Ladder.by_column(edges.astype(np.uint32), offsets), offsets, true)
 
-    def count(self, tiles: list[Pairs], rows: int, real: int) -> Ints:
+    def count(self, tiles: list[Pairs], real: int) -> Ints:
         """[bins] the pairs of one block, in the first `real` of its rows."""
         counts = jax.device_put(np.zeros(len(self.ladder.edges), np.int32))
         for tile in tiles:
-            counts = _count(counts, tile, self.ladder, real, rows)
+            counts = _count(counts, tile, self.ladder, real)
         return np.asarray(counts)[: len(self.true)].astype(np.int64)
 
     def ranks(self, counts: Ints, size: int) -> Ranks:
@@ -101,8 +101,9 @@ class Ranker:
         return Ranks(self.offsets, self.true, total)
 
 
-@partial(jax.jit, donate_argnums=0, static_argnames="rows")
-def _count(counts: Array, pairs: Pairs, ladder: Ladder, real: int, rows: int) -> Array:
-    column, row, score = pairs.unpack(rows)
-    amount = (row < real).astype(counts.dtype)
-    return counts.at[ladder.place(score, column)].add(amount, mode="promise_in_bounds")
+@partial(jax.jit, donate_argnums=0)
+def _count(counts: Array, pairs: Pairs, ladder: Ladder, real: int) -> Array:
+    def entries(column: Array, row: Array, score: Array) -> tuple[Array, Array]:
+        return ladder.place(score, column), (row < real).astype(counts.dtype)
+
+    return pairs.tally(counts, entries)

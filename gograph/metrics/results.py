@@ -63,7 +63,7 @@ class Assessment:
                 name: paired_test(mine, other.sampled[name]) for name, mine in self.sampled.items()
             }
         return result | {
-            "proteins": int(self.plain.proteins[0, 0]),
+            "proteins": self.plain.proteins,
             "protocol": self.protocol.name,
             "settings": self.protocol.settings,
         }

@@ -10,7 +10,7 @@ from jax import numpy as jnp
 
 from gograph.core.arrays import Floats
 from gograph.metrics.ladder import Ladder, take
-from gograph.metrics.pairs import Pairs, padded
+from gograph.metrics.pairs import ROWS, Pairs, padded
 
 SMALLEST = np.finfo(np.float32).smallest_subnormal
 
@@ -40,8 +40,7 @@ def narrowed(scores: Floats, thresholds: Floats) -> Floats:
 class Curve:
     """Sums over proteins at each threshold. All arrays are [samples, thresholds].
 
-    A sample is a way of counting the proteins: each one once, or a bootstrap resample. The curves
-    of separate proteins add up, whether they come from other chunks or from other devices.
+    A sample is a way of counting the proteins: each one once, or a bootstrap resample.
     """
 
     precisions: Floats
@@ -50,10 +49,7 @@ class Curve:
     correct: Floats  # the weight of the true terms predicted
     predicted: Floats
     true: Floats  # [samples, 1] the weight of all true terms
-    proteins: Floats  # [samples, 1]
-
-    def __add__(self, other: "Curve") -> "Curve":
-        return Curve(*map(np.add, vars(self).values(), vars(other).values()))
+    proteins: int
 
     @property
     def precision(self) -> Floats:
@@ -79,14 +75,14 @@ class Curve:
         return np.where(competes, ratio(distance, self.proteins), np.inf)
 
 
-def ratio(top: Floats, bottom: Floats) -> Floats:
+def ratio(top: np.ndarray, bottom: np.ndarray | int) -> Floats:
     """Zero where there is nothing to divide by."""
     return np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=bottom > 0)
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """Makes the `Curve` of each chunk of proteins."""
+    """Makes a `Curve` from blocks of proteins, whose sums add up whatever device they are on."""
 
     cuts: Floats  # [thresholds] float32, ascending and positive
     sizes: Floats  # [proteins] the weight of each one's true terms, predictable or not
@@ -98,41 +94,47 @@ class Sweep:
         return Ladder.of(np.append(np.float32(0), self.cuts))
 
     @cached_property
-    def _weights(self) -> Floats | None:
-        return None if self.weights is None else padded(self.weights.astype(np.float32))
+    def _weights(self) -> Array | None:
+        return (
+            None
+            if self.weights is None
+            else jax.device_put(padded(self.weights).astype(np.float32))
+        )
 
-    def curve(self, start: int, rows: int, predicted: list[Pairs], correct: list[Pairs]) -> Curve:
-        """For a block of `rows` rows, of which the first is protein `start`."""
-        sizes, samples = self.sizes[start : start + rows], self.samples[:, start : start + rows]
-        spare = (0, rows - len(sizes))
-        sums = _sums(
-            self._histogram(predicted, rows),
-            self._histogram(correct, rows),
+    def sums(self, start: int, predicted: list[Pairs], correct: list[Pairs]) -> Array:
+        """The first five arrays of a `Curve`, for a block whose first row is protein `start`."""
+        sizes, samples = self.sizes[start : start + ROWS], self.samples[:, start : start + ROWS]
+        spare = (0, ROWS - len(sizes))
+        return _sums(
+            self._histogram(predicted),
+            self._histogram(correct),
             np.pad(sizes, spare).astype(np.float32),
             np.pad(samples, ((0, 0), spare)).astype(np.float32),
         )
-        # Float32 suffices within a chunk, but not for the sum of hundreds of them.
-        return Curve(
-            *np.asarray(sums, np.float64),
-            (samples * sizes).sum(1, keepdims=True, dtype=np.float64),
-            samples.sum(1, keepdims=True, dtype=np.float64),
-        )
 
-    def _histogram(self, tiles: list[Pairs], rows: int) -> Array:
-        histogram = jax.device_put(np.zeros((len(self.cuts) + 1, rows), np.float32))
+    def curve(self, sums: Floats) -> Curve:
+        """From all the blocks' sums. Float32 suffices within a block, but add them in float64."""
+        true = np.einsum("sp,p->s", self.samples, self.sizes)[:, None]
+        precisions, recalls, covered, correct, predicted = sums
+        return Curve(precisions, recalls, covered, correct, predicted, true, len(self.sizes))
+
+    def _histogram(self, tiles: list[Pairs]) -> Array:
+        dtype = np.int32 if self.weights is None else np.float32
+        histogram = jax.device_put(np.zeros((len(self.cuts) + 1, ROWS), dtype))
         for tile in tiles:
             histogram = _bin(histogram, tile, self._ladder, self._weights)
         return histogram
 
 
 @partial(jax.jit, donate_argnums=0)
-def _bin(histogram: Array, pairs: Pairs, ladder: Ladder, weights: Floats | None) -> Array:
-    """Add pairs to a [levels, rows] histogram, where a level counts the thresholds passed."""
-    rows = histogram.shape[1]
-    column, row, score = pairs.unpack(rows)
-    amount = 1.0 if weights is None else take(weights, column)
-    cells = ladder.place(score, column) * rows + row
-    return histogram.ravel().at[cells].add(amount, mode="promise_in_bounds").reshape(-1, rows)
+def _bin(histogram: Array, pairs: Pairs, ladder: Ladder, weights: Array | None) -> Array:
+    """Add pairs to a [levels, ROWS] histogram, where a level counts the thresholds passed."""
+
+    def entries(column: Array, row: Array, score: Array) -> tuple[Array, Array | float]:
+        amount = 1 if weights is None else take(weights, column)
+        return ladder.place(score, column) * ROWS + row, amount
+
+    return pairs.tally(histogram.ravel(), entries).reshape(-1, ROWS)
 
 
 @jax.jit

@@ -1,8 +1,5 @@
 """What training and prediction need from validation labels."""
 
-from functools import reduce
-from operator import add
-
 import numpy as np
 
 from gograph.core.arrays import Floats
@@ -10,8 +7,8 @@ from gograph.core.ontology import Ontology
 from gograph.core.scores import Scores
 from gograph.core.task import Labels
 from gograph.metrics.bootstrap import samples
-from gograph.metrics.hierarchy import by_term, propagate
-from gograph.metrics.pairs import Pairs, true_pairs
+from gograph.metrics.hierarchy import propagate
+from gograph.metrics.pairs import ROWS, Pairs, block_of, true_pairs
 from gograph.metrics.protocols import PROTOCOLS
 from gograph.metrics.thresholds import Curve, Sweep, cuts_of, ratio
 
@@ -36,12 +33,13 @@ def calibration(scores: Scores, labels: Labels, ontology: Ontology) -> tuple[flo
 
 def _curve(scores: Scores, labels: Labels) -> Curve:
     """Stays on the device that holds the scores, so models on other devices validate at once."""
-    sizes, rows = np.diff(labels.matrix.indptr).astype(np.float64), scores.chunk_rows
+    sizes = np.diff(labels.matrix.indptr).astype(np.float64)
     sweep = Sweep(cuts_of(THRESHOLDS), sizes, samples(len(labels), 0))
     truth = labels.matrix[:, scores.terms]
-    curves = [sweep.curve(len(labels), rows, [], [])] if not len(labels) else []
-    for positions, given in scores.chunks():
-        block = by_term(given)
-        correct, _ = true_pairs(block, truth[positions])
-        curves.append(sweep.curve(positions[0], rows, [Pairs(block)], correct))
-    return reduce(add, curves)
+    sums = [] if len(labels) else [sweep.sums(0, [], [])]
+    # Sums are fetched at the end, so the device counts one block while the host readies the next.
+    for start in range(0, len(labels), ROWS):
+        block = block_of(scores, start)
+        correct, _ = true_pairs(block, truth[start : start + ROWS])
+        sums.append(sweep.sums(start, [Pairs(block)], correct))
+    return sweep.curve(np.sum(sums, 0, np.float64))

@@ -17,8 +17,9 @@ from gograph.data import homology
 from gograph.data.dataset import Dataset
 from gograph.data.store import load_dataset
 from gograph.metrics.assessment import Truth, assess
-from gograph.metrics.hierarchy import best_terms, by_term
+from gograph.metrics.hierarchy import best_terms
 from gograph.metrics.information import information_accretion
+from gograph.metrics.pairs import by_term
 from gograph.metrics.protocols import Protocol
 from gograph.metrics.results import Assessment
 from gograph.workflows.runs import Run

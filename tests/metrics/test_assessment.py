@@ -1,0 +1,141 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pytest import approx
+from sklearn.metrics import average_precision_score, precision_recall_curve, roc_auc_score
+
+from gograph.metrics import assessment, pairs
+from gograph.metrics.assessment import assess
+from gograph.metrics.listed import ListedScores
+from gograph.metrics.protocols import PROTOCOLS, protocol_named
+from tests.metrics import oracle
+from tests.metrics.cases import ONTOLOGY, TERMS, VOCABULARY, case
+
+CAFA = PROTOCOLS["cafa"]
+SHAPES = [(1.0, 2), (0.1, 2), (1.0, 6), (0.3, 1)]  # density and decimals
+
+
+@pytest.mark.parametrize("mode", ["max", "fill", "none"])
+@pytest.mark.parametrize(("seed", "shape"), list(enumerate(SHAPES)))
+def test_threshold_metrics_and_pair_aupr_follow_their_definitions(seed, shape, mode):
+    given, protocol = case(seed, 300, *shape), protocol_named("cafa", propagation=mode)
+    values = given.values if mode == "none" else oracle.propagated(given.values, ONTOLOGY, mode)
+    values, labels = values[:, TERMS], given.labels[:, TERMS]
+    f, s = oracle.curve(values, labels, protocol.thresholds)
+    weighted_f, weighted_s = oracle.curve(values, labels, protocol.thresholds, given.weights[TERMS])
+
+    found = assess(given.scores, given.truth, protocol)
+    np.testing.assert_allclose(found.plain.f[0], f, 1e-5)
+    np.testing.assert_allclose(found.plain.s[0], s, 1e-5)
+    np.testing.assert_allclose(found.weighted.f[0], weighted_f, 1e-5)
+    np.testing.assert_allclose(found.weighted.s[0], weighted_s, 1e-5)
+    result = found.summary()
+    assert result["threshold"] == approx(protocol.thresholds[f.argmax()])
+    assert result["coverage"] == approx((values >= 0.01).any(1).mean())
+    assert result["aupr"] == approx(average_precision_score(labels.ravel(), values.ravel()), 1e-9)
+    assert (result["protocol"], result["settings"]["propagation"]) == ("cafa", mode)
+
+
+@pytest.mark.parametrize(("seed", "shape"), list(enumerate(SHAPES)))
+def test_ranking_metrics_equal_scikit_learn(seed, shape):
+    given = case(seed, 600, *shape)
+    values, labels = given.values[:, TERMS], given.labels[:, TERMS]
+    protocol = replace(PROTOCOLS["deepgraphgo"], ranked_terms=12, kept_terms=True)
+    result = assess(given.scores, given.truth, protocol).summary()
+
+    top = oracle.best_only(values, 12)
+    assert result["aupr"] == approx(average_precision_score(labels.ravel(), top.ravel()), 1e-9)
+    assert not labels.any(0).all()
+    columns = [pair for pair in zip(labels.T, values.T, strict=True) if pair[0].any()]
+    counts = np.array([true.sum() for true, _ in columns])
+    precision = np.array([average_precision_score(*pair) for pair in columns])
+    assert result["auprc"] == approx(precision.mean(), 1e-9)
+    assert result["m_aupr"] == approx(precision[counts > 2].mean(), 1e-9)
+    for name, (low, high) in {"10-30": (10, 30), "31-100": (31, 100), ">300": (301, 600)}.items():
+        chosen = precision[(counts >= low) & (counts <= high)]
+        assert result["m_aupr_groups"][name] == (approx(chosen.mean()) if len(chosen) else None)
+    assert result["auc"] == approx(np.mean([roc_auc_score(*pair) for pair in columns]), 1e-9)
+    curves = (precision_recall_curve(*pair) for pair in columns)
+    assert result["pr50"] == approx(np.mean([p[r >= 0.5][-1] for p, r, _ in curves]), 1e-9)
+    content = ONTOLOGY.information_content(TERMS)
+    distances = oracle.curve(values, labels, protocol.thresholds, content)[1]
+    assert result["smin"] == approx(distances.min(), 1e-5)
+
+
+def test_scores_too_small_for_a_device_still_rank():
+    given = case(0)
+    tiny = replace(given, values=given.values * 1e-40)
+    expected = average_precision_score(
+        given.labels[:, TERMS].ravel(), given.values[:, TERMS].ravel()
+    )
+    assert assess(tiny.scores, tiny.truth, PROTOCOLS["deepgraphgo"]).summary()["aupr"] == approx(
+        expected, 1e-9
+    )
+
+
+@pytest.mark.parametrize("name", PROTOCOLS)
+def test_no_predictions_at_all(name):
+    given, nothing = case(1, density=0), np.zeros(0, np.int32)
+    listed = ListedScores.of(300, nothing, nothing, nothing, np.zeros(0, np.float32))
+    for scores in (given.scores, listed):
+        result = assess(scores, given.truth, PROTOCOLS[name]).summary()
+        assert (result["fmax"], result["coverage"], result["proteins"]) == (0, 0, 300)
+        assert result["weighted_smin"] == approx((given.labels @ given.weights).mean())
+        assert result["aupr"] == approx(given.labels[:, TERMS].mean())
+
+
+def test_a_list_of_pairs_in_any_order_equals_the_dense_scores():
+    given = case(2, density=0.2)
+    rows, columns = np.nonzero(given.values[:, VOCABULARY])
+    scores = given.values[rows, VOCABULARY[columns]].astype(np.float32)
+    order = np.random.default_rng(0).permutation(2 * len(rows))
+    parts = np.tile(rows, 2), np.tile(columns, 2), np.append(scores, scores / 2)
+    listed = ListedScores.of(300, VOCABULARY, *(part[order] for part in parts))
+    expected = assess(given.scores, given.truth, CAFA).summary()
+    assert assess(listed, given.truth, CAFA).summary() == expected
+
+
+def test_chunks_that_do_not_fit_in_memory_are_made_again(monkeypatch):
+    given = case(3, 700)
+    expected = assess(given.scores, given.truth, CAFA).summary()
+    monkeypatch.setattr(assessment, "HELD_BYTES", 1)
+    assert assess(given.scores, given.truth, CAFA).summary() == expected
+
+
+def test_sums_keep_their_precision_over_100_000_proteins():
+    given = case(4, 250)
+    many = given.take(np.tile(np.arange(250), 400))
+    few, result = (assess(each.scores, each.truth, CAFA).summary() for each in (given, many))
+    for metric in ("fmax", "smin", "weighted_fmax", "weighted_smin", "aupr"):
+        assert result[metric] == approx(few[metric], 1e-6)
+
+
+def report_from_devices():
+    """Run in a process that has several simulated devices."""
+    used, place = set(), pairs.by_term
+
+    def recording(block):
+        used.update((placed := place(block)).devices())
+        return placed
+
+    pairs.by_term = recording
+    given = case(5, 1100)
+    print(json.dumps([assess(given.scores, given.truth, CAFA).summary(), len(used)]))
+
+
+def test_every_device_is_used_and_changes_no_result():
+    program = "from tests.metrics.test_assessment import *; report_from_devices()"
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
+    result, used = json.loads(
+        subprocess.check_output([sys.executable, "-c", program], env=environment)
+    )
+    given = case(5, 1100)
+    expected = assess(given.scores, given.truth, CAFA).summary()
+    assert used == 4
+    for metric in ("fmax", "smin", "weighted_fmax", "weighted_smin", "aupr"):
+        assert result[metric] == approx(expected[metric], 1e-6)
