@@ -1,0 +1,149 @@
+"""Trains and scores every method on one dataset, and prints the papers' tables in Markdown.
+
+python -m benchmarks.tables --data DATASET [--table methods|species] [--jobs 4] [--out results/tables]
+
+Finished runs are kept, so the same command carries on where it stopped. Each component is
+trained once, and the ensembles reuse its run.
+"""
+
+import argparse
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import gograph
+from benchmarks import harness
+from benchmarks.harness import Figures
+from gograph.core.ontology import ASPECTS
+from gograph.methods.config import load_config
+from gograph.workflows.runs import open_run
+
+METHODS = (
+    "naive blast blast-knn net-knn genemania lr-interpro lr-3mer lr-biophysics dnn-interpro "
+    "deepgocnn deepgoplus deepgoa deepgraphgo golabeler netgo deepgraphgo-ltr"
+).split()
+PROTOCOL, RESAMPLES = "deepgraphgo", 1000
+
+Plan = dict[str, dict[str, Any]]  # a run's name -> its flags for `gograph train`
+
+
+def components(preset: str) -> list[str]:
+    return list(getattr(load_config(preset), "components", ()))
+
+
+def methods_plan(presets: list[str], out: Path) -> Plan:
+    """The presets, after their components. Neural networks come first, as they take longest."""
+    names = dict.fromkeys(name for preset in presets for name in (*components(preset), preset))
+    order = sorted(
+        names, key=lambda name: (len(components(name)), not hasattr(load_config(name), "epochs"))
+    )
+    return {
+        name: {"config": name, "set": [f"runs.{part}={out / part}" for part in components(name)]}
+        for name in order
+    }
+
+
+def species_plan(preset: str, taxa: list[str]) -> Plan:
+    """Table 6: training on every species, on only one, and on all but that one."""
+    plan: Plan = {preset: {"config": preset, "set": []}}
+    for taxon in taxa:
+        plan[f"{preset}-only-{taxon}"] = plan[preset] | {"species": taxon}
+        plan[f"{preset}-without-{taxon}"] = plan[preset] | {"exclude_species": taxon}
+    return plan
+
+
+def train_and_score(out: str, **flags: Any) -> Figures:
+    seconds = sum(gograph.train(out=out, **flags).seconds.values())
+    results = gograph.evaluate(out, protocol=PROTOCOL, breakdown=True, bootstrap=RESAMPLES)
+    figures = {"train_seconds": seconds, "aspects": results}
+    harness.save(f"{out}.json", figures)
+    return figures
+
+
+def carry_out(plan: Plan, data: Path, out: Path, jobs: int) -> dict[str, Figures]:
+    started: dict[str, Future[Figures]] = {}
+
+    def run(name: str) -> Figures:
+        for part in components(plan[name]["config"]):
+            started[part].result()
+        flags = plan[name] | {"data": str(data), "out": str(out / name)}
+        # The jobs share a GPU, of which JAX would otherwise reserve three quarters for each.
+        env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        return harness.apart(f"{__spec__.name}:train_and_score", env, **flags)
+
+    with ThreadPoolExecutor(jobs) as pool:
+        for name in plan:
+            started[name] = pool.submit(run, name)
+    return {name: future.result() for name, future in started.items()}
+
+
+def markdown(title: str, figures: dict[str, Figures], group: str | None = None) -> str:
+    """Fmax and AUPR in each aspect, on all test proteins or on a group of the breakdown."""
+    columns = [(metric, aspect) for metric in ("Fmax", "AUPR") for aspect in ASPECTS]
+    rows = [["Run", *(f"{metric} {aspect.upper()}" for metric, aspect in columns)], ["---"] * 7]
+    for name, run in figures.items():
+        found = run["aspects"]
+        if group:
+            found = {aspect: found[aspect]["groups"].get(group) for aspect in found}
+        cells = [f"{found[a][m.lower()]:.3f}" if found.get(a) else "" for m, a in columns]
+        rows.append([f"`{name}`", *cells])
+    return f"{title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def against_best_component(name: str, figures: dict[str, Figures], out: Path) -> Figures:
+    """Each aspect's paired test against the component that has the best test Fmax there."""
+    tests = {}
+    for aspect in open_run(out / name).record["aspects"]:
+        best = max(components(name), key=lambda part: figures[part]["aspects"][aspect]["fmax"])
+        result = gograph.evaluate(out / name, against=out / best, aspect=aspect, protocol=PROTOCOL)
+        tests[aspect] = result[aspect] | {"component": best}
+    return tests
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--table", choices=("methods", "species"), default="methods")
+    parser.add_argument("--presets", help="by default, every method of the papers; or deepgraphgo")
+    parser.add_argument("--taxa", default="9606,10090", help="the species of Table 6")
+    parser.add_argument("--set", action="append", default=[], metavar="PRESET.KEY=VALUE")
+    parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
+    parser.add_argument("--out", type=Path, default="results/tables")
+    options = parser.parse_args(argv)
+    out, taxa = options.out.resolve(), options.taxa.split(",")
+    if options.table == "species":
+        plan = species_plan(options.presets or "deepgraphgo", taxa)
+    else:
+        presets = options.presets.split(",") if options.presets else METHODS
+        plan = methods_plan(presets, out)
+    for preset, setting in (change.split(".", 1) for change in options.set):
+        if preset not in plan:
+            parser.error(f"--set names {preset}, which is not among {', '.join(plan)}")
+        plan[preset]["set"].append(setting)
+    figures = carry_out(plan, options.data.resolve(), out, options.jobs)
+
+    if options.table == "species":
+        tables = [
+            markdown(
+                f"Test proteins of taxon {taxon}",
+                {name: figures[name] for name in species_plan(next(iter(plan)), [taxon])},
+                taxon,
+            )
+            for taxon in taxa
+        ]
+    else:
+        shown = {name: figures[name] for name in presets}
+        tables = [
+            markdown("All test proteins", shown),
+            markdown("Test proteins in the network", shown, "network"),
+        ]
+        if components(last := presets[-1]):
+            figures[last]["against_best_component"] = against_best_component(last, figures, out)
+    harness.save(out / f"{options.table}.json", figures)
+    (out / f"{options.table}.md").write_text("\n".join(tables))
+    print("\n".join(tables))
+    print(f"For a report: gograph compare --run {out}/*/ --out {out}/report.html")
+
+
+if __name__ == "__main__":
+    main()
