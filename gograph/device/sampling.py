@@ -10,7 +10,7 @@ import numpy as np
 from jax import lax
 from scipy import sparse
 
-from gograph.device.sparse import Ragged, SparseMatrix, take
+from gograph.device.sparse import Ragged, SparseMatrix, running_sum, take
 
 
 class Table(NamedTuple):
@@ -67,16 +67,16 @@ def _sorted_places(keys: jax.Array, real: jax.Array, universe: int) -> jax.Array
     words = universe // 32 + 1
     word, bit = keys >> 5, jnp.uint32(1) << (keys & 31).astype(jnp.uint32)
     bitmap = jnp.zeros(words, jnp.uint32).at[word].add(jnp.where(real, bit, 0))
-    counts = lax.population_count(bitmap)
-    before = take(jnp.cumsum(counts) - counts, word)
-    places = before + lax.population_count(take(bitmap, word) & (bit - 1))
-    return jnp.where(real, places.astype(jnp.int32), len(keys))
+    counts = lax.population_count(bitmap).astype(jnp.int32)
+    before = take(running_sum(counts) - counts, word)
+    places = before + lax.population_count(take(bitmap, word) & (bit - 1)).astype(jnp.int32)
+    return jnp.where(real, places, len(keys))
 
 
 def _draw(table: Table, rows: jax.Array, budget: int) -> Entries:
     lengths = jnp.where(rows >= 0, take(table.rows.lengths, rows), 0)
-    ends = jnp.cumsum(lengths)
-    owner = jnp.cumsum(jnp.zeros(budget, jnp.int32).at[ends].add(1, mode="drop"))
+    ends = running_sum(lengths)
+    owner = running_sum(jnp.zeros(budget, jnp.int32).at[ends].add(1, mode="drop"))
     entries = jnp.arange(budget) + take(take(table.rows.starts, rows) - ends + lengths, owner)
     weights = None if table.rows.weights is None else take(table.rows.weights, entries)
     places = _sorted_places(take(table.ranks, entries), owner < len(rows), len(table.ranks))
@@ -126,7 +126,7 @@ def sample(
         real = jnp.arange(edge_budget) < edges.count
         reached = jnp.zeros(size, bool).at[jnp.where(real, edges.columns, size)]
         new = reached.set(True, mode="drop") & (numbers < 0)
-        running = count + jnp.cumsum(new)
+        running = count + running_sum(new)
         numbers, count = jnp.where(new, running - 1, numbers), running[-1]
         senders = take(numbers, edges.columns)
         nodes = jnp.pad(nodes, (0, node_budget - len(nodes)), constant_values=-1)

@@ -6,6 +6,7 @@ as long as there are real entries. The gradient is the same product with the tra
 needs no per-entry scatter either.
 """
 
+import math
 from typing import NamedTuple
 
 import jax
@@ -54,6 +55,25 @@ def take(array: jax.Array, indices: jax.Array) -> jax.Array:
     return array.at[indices].get(mode="clip", wrap_negative_indices=False)
 
 
+@jax.jit
+def running_sum(counts: jax.Array) -> jax.Array:
+    """`cumsum` as int32. On a CPU a plain loop runs faster than XLA's tree, and is one kernel."""
+
+    def in_turn(counts: jax.Array) -> jax.Array:
+        return lax.scan(lambda total, count: (total + count,) * 2, jnp.int32(0), counts)[1]
+
+    return lax.platform_dependent(counts.astype(jnp.int32), cpu=in_turn, default=jnp.cumsum)
+
+
+def _owners(ends: jax.Array, places: jax.Array) -> jax.Array:
+    """`searchsorted(ends, places, side="right")` in two passes, where bisection takes fifteen."""
+    width = math.isqrt(len(ends)) + 1
+    groups = jnp.pad(ends, (0, width - len(ends) % width), constant_values=2**31 - 1)
+    groups = groups.reshape(-1, width)
+    group = (groups[:, -1] <= places[:, None]).sum(axis=1)
+    return group * width + (take(groups, group) <= places[:, None]).sum(axis=1)
+
+
 def _sum_entries(
     rows: Ragged, dense: jax.Array, starts: jax.Array, lengths: jax.Array, count: int
 ) -> jax.Array:
@@ -73,11 +93,11 @@ def _sum_entries(
 def _add_tails(rows: Ragged, dense: jax.Array, sums: jax.Array, head: int, size: int) -> jax.Array:
     """Adds each row's entries past the first `head` to `sums`, `size` tiles at a time."""
     tiles = (jnp.maximum(rows.lengths - head, 0) + TILE - 1) // TILE
-    ends = jnp.cumsum(tiles)
+    ends = running_sum(tiles)
 
     def add(chunk: jax.Array, sums: jax.Array) -> jax.Array:
         tile = chunk * size + jnp.arange(size)
-        row = jnp.searchsorted(ends, tile, side="right", method="scan_unrolled")
+        row = _owners(ends, tile)
         skipped = head + (tile - take(ends - tiles, row)) * TILE
         starts, lengths = take(rows.starts, row) + skipped, take(rows.lengths, row) - skipped
         part = _sum_entries(rows, dense, starts, lengths, TILE)

@@ -48,5 +48,19 @@ def test_a_mistake_is_one_line_and_status_2(arguments, cause, capsys):
 def test_a_glob_that_the_shell_expanded_fills_its_flag(monkeypatch):
     given = {}
     monkeypatch.setattr(gograph, "prepare", lambda **flags: given.update(flags))
-    main(["prepare", "--network", "a", "b", "--ontology=o", "--network=c", "d", "--valid-from", "2016", "--out", "x"])
+    main(
+        [
+            "prepare",
+            "--network",
+            "a",
+            "b",
+            "--ontology=o",
+            "--network=c",
+            "d",
+            "--valid-from",
+            "2016",
+            "--out",
+            "x",
+        ]
+    )
     assert given == {"network": list("abcd"), "ontology": "o", "valid_from": "2016", "out": "x"}

@@ -31,7 +31,7 @@ def test_propagation_adds_every_ancestor_but_the_root(seed):
 def test_a_cycle_is_named(toy):
     parents = toy.ontology.parents.tolil()
     parents[1, 2] = parents[2, 1] = True
-    with pytest.raises(GographError, match="cycle through GO:000000[23]"):
+    with pytest.raises(GographError, match=r"cycle through GO:000000[23]"):
         _ = replace(toy.ontology, parents=parents.tocsr()).depth
 
 
