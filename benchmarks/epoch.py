@@ -73,7 +73,7 @@ def plot(report: Figures, path: Path) -> None:
     axes.yaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" if f"{y:e}"[0] in "25" else "")
     axes.margins(y=0.15)
-    where = f"{machine['cores']} CPU cores" if machine["platform"] == "cpu" else machine["device"]
+    where = harness.described(machine)
     axes.set_title(f"DeepGraphGO, {report['data']}, {where}\n{report['method']}", fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)

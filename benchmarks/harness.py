@@ -72,6 +72,10 @@ def _machine() -> Figures:
     }
 
 
+def described(machine: Figures) -> str:
+    return f"{machine['cores']} CPU cores" if machine["platform"] == "cpu" else machine["device"]
+
+
 def show(title: str, rows: Sequence[Figures]) -> None:
     table = Table(*(key.replace("_", " ") for key in rows[0]), title=title)
     for row in rows:
