@@ -7,6 +7,7 @@ Each part's files start with the part's name, so several parts can share a folde
 import dataclasses
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -144,6 +145,13 @@ def _counts(dataset: Dataset) -> dict[str, Any]:
 
 def is_dataset(folder: PathLike) -> bool:
     return Path(folder, MANIFEST).is_file() and Path(folder, "proteins.json").is_file()
+
+
+def foreign_files(folder: PathLike) -> list[str]:
+    """What a dataset's folder holds that `save_dataset` did not put there."""
+    parts = rf"manifest|ontology|proteins|({'|'.join(ASPECTS)})\.(train|valid|test)"
+    own = re.compile(rf"({parts})(\.json|[.a-z_]*\.npy)|\.DS_Store")
+    return sorted(path.name for path in Path(folder).iterdir() if not own.fullmatch(path.name))
 
 
 def save_dataset(dataset: Dataset, folder: PathLike) -> dict[str, Any]:

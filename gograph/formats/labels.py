@@ -17,13 +17,6 @@ def go_ids(cells: pa.Array) -> pa.Array:
     return pc.replace_substring(pc.ascii_upper(cells), "_", ":")
 
 
-def listed(cells: pa.Array, pattern: str) -> tuple[pa.Array, pa.Array]:
-    """The items of cells that may hold lists, if they match; and the cell that each came from."""
-    items = pc.split_pattern_regex(cells, r"[\s,;|\[\]()']+")
-    keep = matches(items.flatten(), pattern)
-    return items.flatten().filter(keep), pc.list_parent_indices(items).filter(keep)
-
-
 def label_blocks(table: Table) -> Iterator[tuple[pa.Array, pa.Array, int]]:
     """Blocks of proteins and terms, each with the number of rows left out for a NOT qualifier."""
     table.require_rows("annotations")
@@ -37,9 +30,21 @@ def label_blocks(table: Table) -> Iterator[tuple[pa.Array, pa.Array, int]]:
     for block in table:
         rows = block.where(~matches(block.column(qualifier), NEGATED))
         proteins, cells = rows.names(protein), rows.column(term)
-        if not matches(cells, f"^{GO_ID}$").all():
+        if not matches(cells.unique(), GO_ID).all():
             # UniProt's export lists all of a protein's terms in one cell, or none.
             rows.require(matches(cells, f"{GO_ID}|^$") & (rows.widths > term), "a GO id")
-            cells, sources = listed(cells, f"^{GO_ID}")
-            proteins = proteins.take(sources)
-        yield proteins, go_ids(cells), len(block) - len(rows)
+        yield *_pairs(proteins, cells), len(block) - len(rows)
+        # With no header, a row may go on with more terms.
+        for column in range(term + 1, 0 if table.header else rows.widths.max(initial=0)):
+            if (more := matches(rows.column(column), f"^{GO_ID},?$")).any():
+                yield *_pairs(proteins.filter(more), rows.column(column).filter(more)), 0
+
+
+def _pairs(proteins: pa.Array, cells: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """A protein for each GO id in the cells."""
+    if not matches(cells.unique(), f"^{GO_ID}$").all():
+        items = pc.split_pattern_regex(cells, r"[\s,;|\[\]()']+")
+        keep = matches(items.flatten(), f"^{GO_ID}$")
+        proteins = proteins.take(pc.list_parent_indices(items).filter(keep))
+        cells = items.flatten().filter(keep)
+    return proteins, go_ids(cells)

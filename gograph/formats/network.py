@@ -44,7 +44,9 @@ class EdgeFile:
     def _weight_column(self) -> int | None:
         table = self._table
         if table.header:
-            return table.named("combinedscore|weight|score|.*weight.*|.*score.*|confidence|prob.*")
+            return table.named(
+                "combinedscore|weight|score|.*weight.*|.*score.*|confidence|prob.*|w"
+            )
         filled = [i for i in range(2, table.width) if matches(table.head.column(i), ".").any()]
         numeric = [i for i in filled if np.isfinite(table.head.numbers(i)).any()]
         if len(numeric) > 1:
@@ -68,7 +70,8 @@ class EdgeFile:
 
     @property
     def channel_names(self) -> list[str]:
-        return list(self._channels) if self._is_string else []
+        """None for the website's export, whose channels are named and scaled otherwise."""
+        return list(self._channels) if self._is_string and "protein1" in self._table.header else []
 
     @property
     def weighted(self) -> bool:

@@ -102,14 +102,14 @@ def _plain(heading: str) -> str:
     return re.sub(r"[^a-z0-9]", "", heading.lower())
 
 
-def _headings(cells: list[str], below: Rows) -> int:
-    """How many cells read as a column's name, unlike the cells under them ("gene1", "gene2")."""
+def _headings(cells: list[str], others: Rows) -> int:
+    """How many cells read as a column's name, unlike the rest of their column ("gene1", "gene2")."""
     if any(re.match(NUMBER, cell) for cell in cells):
         return 0
-    count = 0
+    count = int(cells[:2] in (["u", "v"], ["src", "dst"]))
     for index, name in enumerate(map(_plain, cells)):
         if heading := _HEADING.fullmatch(name):
-            under = [_plain(cell) for cell in below.column(index).to_pylist()]
+            under = [_plain(cell) for cell in others.column(index).to_pylist()]
             numbered = heading[2] and any(cell.startswith(name[:-1]) for cell in under)
             count += not numbered and 2 * under.count(name) <= len(under)
     return count
@@ -140,11 +140,14 @@ class Table:
         commented = [i - 1 for i in filled[:1] if i and re.match(r"#\S+\t", lines[i - 1])]
         most = 0  # of two candidates, such as group names above column names, the fuller wins
         for index in commented + filled[:TITLE_ROWS]:
-            cells, below = everything.row(index), self.head.where(self.head.lines > index + 1)
+            cells = everything.row(index)
             if any(_IDENTIFIER.fullmatch(cell) for cell in cells[:6]):
                 break
-            wide_enough = not len(below) or len(cells) >= min(2, below.widths[0])
-            if wide_enough and (headings := _headings(cells, below)) > most:
+            headings = _headings(cells, self.head.where(self.head.lines != index + 1))
+            above = self.head.widths[self.head.lines <= index].max(initial=0)
+            below = self.head.widths[self.head.lines > index + 1].max(initial=0)
+            stands_out = headings > 1 or above < len(cells)
+            if headings > most and stands_out and len(cells) >= min(2, below):
                 most, self.header = headings, [_plain(cell) for cell in cells]
                 self._header_line, self._header_text = index + 1, lines[index]
         self.head = self.head.where(self.head.lines > self._header_line)

@@ -20,7 +20,7 @@ from gograph.data.dataset import Dataset
 from gograph.data.edges import MAX_EDGES, EdgeStore
 from gograph.data.names import Names
 from gograph.data.splits import PARTS, choose_split, make_tasks, strata_of
-from gograph.data.store import checksum, is_dataset, save_dataset
+from gograph.data.store import checksum, foreign_files, is_dataset, save_dataset
 from gograph.formats.obo import read_obo
 from gograph.formats.signatures import signature_blocks
 from gograph.formats.text import Paths, expand
@@ -142,8 +142,7 @@ def _require_free(out: Path, overwrite: bool) -> None:
         raise GographError(f"{out} exists and is not a dataset; choose another --out")
     if not overwrite:
         raise GographError(f"{out} already holds a dataset; add --overwrite or change --out")
-    own = (".json", ".npy")
-    if strangers := sorted(path.name for path in out.iterdir() if path.suffix not in own):
+    if strangers := foreign_files(out):
         raise GographError(f"replacing {out} would delete {strangers[0]}; move that out first")
 
 

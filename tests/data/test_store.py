@@ -1,0 +1,62 @@
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from gograph import GographError
+from gograph.data import store
+from tests.toy import toy_dataset
+
+
+def assert_same(found, expected):
+    if dataclasses.is_dataclass(expected):
+        assert type(found) is type(expected)
+        for field in dataclasses.fields(expected):
+            assert_same(getattr(found, field.name), getattr(expected, field.name))
+    elif sparse.issparse(expected):
+        assert_same(found.toarray(), expected.toarray())
+    elif isinstance(expected, np.ndarray):
+        np.testing.assert_array_equal(found, expected, strict=True)
+    elif isinstance(expected, dict):
+        assert found.keys() == expected.keys()
+        for key in expected:
+            assert_same(found[key], expected[key])
+    else:
+        assert found == expected
+
+
+def test_a_dataset_comes_back_as_it_was(toy, tmp_path):
+    manifest = store.save_dataset(toy, tmp_path / "data")
+    assert_same(store.load_dataset(tmp_path / "data"), dataclasses.replace(toy, manifest=manifest))
+
+
+def test_the_fingerprint_follows_the_contents_alone(toy, tmp_path):
+    noted = dataclasses.replace(toy, manifest={"notes": ["from elsewhere"]})
+    other_test = dataclasses.replace(toy, test=toy_dataset(1).test)
+    first, same, other = (
+        store.save_dataset(dataset, tmp_path / "data")["fingerprint"]
+        for dataset in (toy, noted, other_test)
+    )
+    assert first == same != other
+
+
+def test_changing_a_loaded_array_leaves_the_file_alone(toy, tmp_path):
+    store.save_proteins(toy.proteins, tmp_path)
+    store.load_proteins(tmp_path).network.weights[:] = 0
+    assert_same(store.load_proteins(tmp_path), toy.proteins)
+
+
+def test_newer_damaged_and_absent_datasets_are_refused(toy, tmp_path):
+    folder = tmp_path / "data"
+    with pytest.raises(GographError, match="not a dataset"):
+        store.load_dataset(folder)
+    manifest = store.save_dataset(toy, folder)
+    weights = folder / "proteins.network.weights.npy"
+    weights.write_bytes(weights.read_bytes()[:200])
+    with pytest.raises(GographError, match="damaged"):
+        store.load_dataset(folder)
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"format_version": 99}))
+    with pytest.raises(GographError, match=r"version 99.*upgrade"):
+        store.load_dataset(folder)
