@@ -54,6 +54,16 @@ class Truth:
         counted = sparse.diags_array(np.isin(np.arange(len(ontology)), terms), dtype=bool)
         return cls(ontology, (labels @ counted).sorted_indices(), terms, accretion)
 
+    def weighted_root(self) -> "Truth | None":
+        """With the root, if it has a weight: cafaeval's weighted metrics then count it anyway."""
+        ontology = self.ontology
+        root = ontology.roots & np.isin(ontology.aspects, ontology.aspects[self.terms])
+        if self.accretion is None or not self.accretion[root].any():
+            return None
+        everyone = sparse.csr_array(np.ones((self.labels.shape[0], 1), bool))
+        labels = self.labels + everyone @ sparse.csr_array(root[None])
+        return replace(self, labels=labels, terms=np.union1d(self.terms, np.flatnonzero(root)))
+
 
 class _Chunk(NamedTuple):
     """A block's pairs, as scored and as ranked for pair AUPR."""
@@ -139,7 +149,11 @@ def assess(
             }
 
         sums = reduce(_added, _over_chunks(count, proteins, advance))
-    curves = {name: sweep.curve(sums[name]) for name, sweep in sweeps.items()}
+    curves: dict[str, Any] = {name: sweep.curve(sums[name]) for name, sweep in sweeps.items()}
+    if protocol.propagation != "none" and not protocol.roots and (rooted := truth.weighted_root()):
+        curves["weighted"] = assess(
+            scores, rooted, replace(protocol, roots=True), resamples
+        ).weighted
     return Assessment(
         protocol,
         plain=curves["plain"],

@@ -46,7 +46,7 @@ def compare(
     trial = Trial(list(runs.values()), rules, split, str(subset), data, hits, min_proteins)
     runtime.start()
     aspects = trial.aspects(aspect)
-    groups = {name: dict(trial.groups(name)) if breakdown else {} for name in aspects}
+    groups = trial.breakdown(aspects) if breakdown else {}
 
     described = {name: _describe(each) for name, each in runs.items()}
     contests: dict[tuple[str, str], dict[str, Entry]] = defaultdict(dict)  # by aspect and group
@@ -57,7 +57,7 @@ def compare(
             whole = trial.assess(scores, a, bootstrap)
             summary = whole.summary() | {"curve": whole.precision_recall(), "groups": {}}
             described[name][a], contests[a, ""][name] = summary, (summary, whole.sampled)
-            for group, members in groups[a].items():
+            for group, members in groups.get(a, {}).items():
                 part = whole if members.all() else trial.assess(scores, a, bootstrap, members)
                 summary["groups"][group] = part.summary()
                 contests[a, group][name] = summary["groups"][group], part.sampled
@@ -75,7 +75,7 @@ def compare(
         "subset": str(subset),
         "resamples": bootstrap,
         "aspects": aspects,
-        "notes": [trial.lack_of_hits] if breakdown and trial.lack_of_hits else [],
+        "lack_of_hits": trial.lack_of_hits if breakdown else "",
         "runs": {name: described[name] for name in sorted(runs, key=standing)},
     }
     print_comparison(results)

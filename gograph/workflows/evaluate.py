@@ -133,12 +133,12 @@ def _of_runs(
     if ia:
         trial = replace(trial, given_accretion=given_accretion(ia, trial.dataset.ontology))
 
-    results = {}
-    for aspect in trial.aspects(wanted):
-        groups = dict(trial.groups(aspect)) if breakdown else {}
+    aspects, results = trial.aspects(wanted), {}
+    groups = trial.breakdown(aspects) if breakdown else {}
+    for aspect in aspects:
         scores = [trial.scores(run, aspect) for run in trial.runs]
         summaries = {}
-        for name, members in ({"": None} | groups).items():
+        for name, members in ({"": None} | groups.get(aspect, {})).items():
             first, *second = (trial.assess(each, aspect, resamples, members) for each in scores)
             summaries[name] = first.summary(*second)
         results[aspect] = summaries.pop("") | {"split": trial.split, "subset": trial.subset}

@@ -1,6 +1,6 @@
 """Scoring runs on their dataset's held-out proteins, whole or in the paper's subsets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -28,7 +28,6 @@ SPLITS = ("valid", "test")
 SUBSETS = ("all", "network", "homologous", "neither", "difficult", "sequence")
 NEED_HITS = ("homologous", "neither", "difficult")
 DIFFICULT_IDENTITY = 60.0
-KEPT_PROTEINS = {"mf": 25, "bp": 150, "cc": 25}  # DeepGOA's least training proteins for a term
 FEWEST_IN_SPECIES = 10  # a smaller species is left out of a breakdown
 HELD_CELLS = 1 << 29
 
@@ -82,38 +81,54 @@ class Trial:
             raise GographError(f"no {absent[0]} model was trained; choose from {','.join(trained)}")
         if self.split == "test" and not self.dataset.test:
             raise GographError("the dataset has no test proteins; use --split valid")
+        if self.subset in NEED_HITS:
+            self.search(self._held_out(name).rows for name in aspects)
         filled = [name for name in aspects if len(self.labels(name))]
         if not filled or (wanted is not None and filled != aspects):
             empty = ", ".join(name for name in aspects if name not in filled)
             raise GographError(
                 f"--subset {self.subset} holds no {self.split} protein in {empty}; choose another"
             )
+        self.search(self._rows_needing_hits(run, name) for run in self.runs for name in filled)
         return filled
+
+    def search(self, rows: Iterable[Ints]) -> None:
+        """Fill the cache of hits with one search, where each aspect would start its own.
+
+        If there can be none, whatever needs the hits will say so.
+        """
+        if len(wanted := np.unique(np.concatenate(list(rows)))) and not self.lack_of_hits:
+            homology.hits_for(self.dataset.proteins, wanted)
 
     def labels(self, aspect: str) -> Labels:
         if aspect not in self._labels:
             self._labels[aspect] = self._choose(aspect)
         return self._labels[aspect]
 
-    def groups(self, aspect: str) -> Iterator[tuple[str, Bools]]:
-        """The paper's breakdowns of `labels(aspect)`, as far as the dataset's evidence goes."""
-        proteins, rows = self.dataset.proteins, self.labels(aspect).rows
-        names = ["network", "homologous", "neither"] * bool(proteins.network) + ["difficult"]
-        names = [name for name in names if name not in NEED_HITS or not self.lack_of_hits]
-        taxa, counts = np.unique(proteins.taxa[rows], return_counts=True)
-        names += [str(taxon) for taxon in taxa[(taxa > 0) & (counts >= FEWEST_IN_SPECIES)]]
-        for name in names:
-            if (members := self._members(name, aspect, rows)).any():
-                yield name, members
+    def breakdown(self, aspects: list[str]) -> dict[str, dict[str, Bools]]:
+        """The paper's groups of each aspect's `labels`, as far as the dataset's evidence goes."""
+        proteins = self.dataset.proteins
+        subsets = ["network", "homologous", "neither"] * bool(proteins.network) + ["difficult"]
+        self.search(self.labels(aspect).rows for aspect in aspects)
+        if self.lack_of_hits:
+            say(f"The subsets that need homology are left out: {self.lack_of_hits}")
+            subsets = [name for name in subsets if name not in NEED_HITS]
+        groups = {}
+        for aspect in aspects:
+            rows = self.labels(aspect).rows
+            taxa, counts = np.unique(proteins.taxa[rows], return_counts=True)
+            names = [*subsets, *map(str, taxa[(taxa > 0) & (counts >= FEWEST_IN_SPECIES)])]
+            found = {name: self._members(name, aspect, rows) for name in names}
+            groups[aspect] = {name: members for name, members in found.items() if members.any()}
+        return groups
 
     @cached_property
     def lack_of_hits(self) -> str:
-        """Why breakdowns leave out the subsets that need homology; "" if they do not."""
+        """Why no homology can be had; "" if it can."""
         try:
             homology.require_hits(self.dataset.proteins)
         except GographError as error:
-            say(note := f"The subsets that need homology are left out: {error}")
-            return note
+            return str(error)
         return ""
 
     def scores(self, run: Run, aspect: str) -> Scores:
@@ -145,10 +160,21 @@ class Trial:
             part, replace(truth, labels=truth.labels[positions]), self.protocol, resamples
         )
 
-    def _choose(self, aspect: str) -> Labels:
+    def _held_out(self, aspect: str) -> Labels:
         valid = self.dataset.tasks[aspect].valid
         nobody = valid.where(np.zeros(len(valid), bool))
-        labels = valid if self.split == "valid" else self.dataset.test.get(aspect, nobody)
+        return valid if self.split == "valid" else self.dataset.test.get(aspect, nobody)
+
+    def _rows_needing_hits(self, run: Run, aspect: str) -> Ints:
+        method, labels = run.bundle.method, self.labels(aspect)
+        if "hits" in method.needs:
+            return labels.rows
+        task = replace(self.dataset.tasks[aspect], valid=labels)
+        outside = np.setdiff1d(labels.rows, method.validation_rows(task, run.bundle.proteins))
+        return outside if "network" in method.needs else outside[:0]
+
+    def _choose(self, aspect: str) -> Labels:
+        labels = self._held_out(aspect)
         if self.protocol.kept_terms:
             labels = labels.where(np.diff(labels.matrix[:, self._terms(aspect)].indptr) > 0)
         return labels.where(self._members(self.subset, aspect, labels.rows))
@@ -166,7 +192,9 @@ class Trial:
         terms = self.protocol.terms(self.dataset.ontology, aspect)
         if not self.protocol.kept_terms:
             return terms
-        least = KEPT_PROTEINS[aspect] if self.min_proteins is None else self.min_proteins
+        from gograph.methods.deepgoa import MIN_PROTEINS  # only here, as it brings in Flax
+
+        least = MIN_PROTEINS[aspect] if self.min_proteins is None else self.min_proteins
         kept = terms[self.dataset.tasks[aspect].train.counts[terms] >= least]
         if not len(kept):
             raise GographError(

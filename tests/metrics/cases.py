@@ -42,4 +42,4 @@ def case(seed, proteins=300, density=1.0, decimals=2, skill=0.4):
     values *= (rng.random(shape) < density) & (rng.random((proteins, 1)) < 0.9)
     values *= np.isin(np.arange(shape[1]), VOCABULARY)
     weights = rng.exponential(size=shape[1]) * (rng.random(shape[1]) < 0.8)
-    return Case(values.round(decimals), labels, weights)
+    return Case(values.round(decimals), labels, weights * ~ONTOLOGY.roots)
