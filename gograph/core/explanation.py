@@ -37,7 +37,7 @@ class Reason:
 
     @property
     def detail(self) -> str:
-        label = {True: "has this term", False: "lacks this term", None: ""}[self.has_term]
+        label = {True: "has this term", False: "not known to have it", None: ""}[self.has_term]
         return "; ".join(filter(None, (self.clue.detail, label)))
 
 
@@ -46,9 +46,10 @@ class Explanation:
     term: int
     scores: Floats  # [ontology terms] the protein's propagated scores in the term's aspect
     threshold: float
-    precision: float  # on validation proteins, at this score
+    precision: float  # on validation proteins, at this score or above
     route: str
     via: str  # the protein that the route went through, or ""
+    has_term: bool | None  # in the training labels, if the protein is a training protein
     reasons: list[Reason]  # by falling effect
     totals: list[Reason]  # for all signatures, all neighbours and all hits at once
 

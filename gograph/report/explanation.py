@@ -10,6 +10,11 @@ from gograph.report import term_graph
 from gograph.report.page import write_page
 
 NO_EVIDENCE = "Nothing known about this protein moves the score."
+SEEN = {
+    True: "This is a training protein that has the term, so the score is no independent support.",
+    False: "This is a training protein, and its labels do not include the term.",
+    None: "",
+}
 
 
 def print_explanations(protein: str, explanations: list[Explanation], ontology: Ontology) -> None:
@@ -20,7 +25,7 @@ def print_explanations(protein: str, explanations: list[Explanation], ontology: 
         console.print(title, style="bold", soft_wrap=True)
         console.print(
             f"Score {each.score:.3f} (cut {each.threshold:g}), validation precision "
-            f"{each.precision:.2f}. Route: {_route(each)}.",
+            f"{each.precision:.2f}. Route: {_route(each)}. {SEEN[each.has_term]}".rstrip(),
             soft_wrap=True,
         )
         table = Table(Column("effect", justify="right"), "kind", "evidence", "", box=None)
@@ -46,6 +51,7 @@ def write_explanations(
             "name": ontology.names[each.term],
             "aspect": ASPECTS[ontology.aspects[each.term]].upper(),
             "route": _route(each),
+            "seen": SEEN[each.has_term],
             "windows": sorted(
                 (reason for reason in each.reasons if reason.clue.kind == "sequences"),
                 key=lambda reason: reason.clue.start,

@@ -9,7 +9,7 @@ from gograph.core.arrays import Floats
 from gograph.core.ontology import Ontology
 
 CHILDREN = 4  # the best-scoring ones are drawn
-WIDTH, HEIGHT = 164, 62  # of a box
+WIDTH, HEIGHT = 176, 62  # of a box
 COLUMN, ROW = WIDTH + 14, HEIGHT + 26
 
 

@@ -2,6 +2,7 @@
 
 import io
 import shlex
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from functools import reduce
 from importlib.metadata import version
@@ -12,7 +13,7 @@ import numpy as np
 from filelock import FileLock
 
 from gograph.core.files import PathLike, cache_folder
-from gograph.core.ontology import ASPECTS
+from gograph.core.ontology import ASPECTS, parse_aspects
 from gograph.core.progress import say
 from gograph.data.dataset import Dataset
 from gograph.data.store import is_dataset, load_dataset
@@ -28,9 +29,11 @@ FOLDER = Path(__file__).parent.parent / "demo_data"
 PROTEINS, TERMS = 3, 2  # shown at the end; the terms are for each aspect
 
 
-def demo(out: PathLike = "gograph-demo", overwrite: bool = False) -> dict[str, Results]:
+def demo(
+    out: PathLike = "gograph-demo", aspect: str | Iterable[str] = ASPECTS, overwrite: bool = False
+) -> dict[str, Results]:
     """Leaves `out`/data and `out`/run. Returns the test metrics of "demo" and of "naive"."""
-    folder = Path(out)
+    folder, aspects = Path(out), parse_aspects(aspect)
     data = folder / "data"
     print(f"[1/4] Preparing the bundled human data (its credits: {FOLDER / 'CREDITS.md'})")
     if is_dataset(data) and _fingerprint(data) == _fingerprint(demo_dataset()):
@@ -41,18 +44,18 @@ def demo(out: PathLike = "gograph-demo", overwrite: bool = False) -> dict[str, R
     print(
         "\n[2/4] Training the `demo` preset: one small, quick DeepGraphGO, not the paper's recipe"
     )
-    run = train(folder / "run", data, "demo", overwrite=overwrite)
+    run = train(folder / "run", data, "demo", aspects, overwrite=overwrite)
 
     print("\n[3/4] Evaluating on test proteins (protocol cafa), beside term frequencies (`naive`)")
     with redirect_stdout(io.StringIO()):
-        naive = train(folder / "naive", data, "naive", overwrite=overwrite)
+        naive = train(folder / "naive", data, "naive", aspects, overwrite=overwrite)
         results = {"demo": evaluate(run.folder), "naive": evaluate(naive.folder)}
     print_table(
         ["", "Proteins", "Fmax", "naive Fmax", "AUPR", "naive AUPR"],
         (
-            [aspect.upper(), f"{results['demo'][aspect]['proteins']:,}"]
-            + [figure(each[aspect][name]) for name in ("fmax", "aupr") for each in results.values()]
-            for aspect in results["demo"]
+            [key.upper(), f"{results['demo'][key]['proteins']:,}"]
+            + [figure(each[key][name]) for name in ("fmax", "aupr") for each in results.values()]
+            for key in aspects
         ),
     )
 

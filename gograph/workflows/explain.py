@@ -92,7 +92,8 @@ def explain_row(
         own[ontology.roots] = 1
         route, via = (names[0] for names in route_names(scores, proteins))
         for term in asked.get(aspect) or _best_term(bundle, aspect, own):
-            reasons = list(_reasons([*singles, *wholes], effects[:, term], model.task.train, term))
+            labelled = _labelled(model.task.train, term)
+            reasons = list(_reasons([*singles, *wholes], effects[:, term], labelled))
             explanations.append(
                 Explanation(
                     term=term,
@@ -101,6 +102,7 @@ def explain_row(
                     precision=float(precision_at(model.precision, own[[term]])[0]),
                     route=route,
                     via=via,
+                    has_term=labelled.get(row),
                     reasons=_ranked(reason for reason in reasons if reason.clue in singles),
                     totals=[reason for reason in reasons if reason.clue in wholes],
                 )
@@ -160,15 +162,19 @@ def _best_term(bundle: Bundle, aspect: str, scores: Floats) -> Ints:
     )
 
 
-def _reasons(clues: list[Clue], effects: Floats, train: Labels, term: int) -> Iterator[Reason]:
+def _labelled(train: Labels, term: int) -> dict[int, bool]:
+    """Whether each training protein has the term, by row."""
+    flags = train.matrix[:, [term]].toarray()[:, 0]
+    return dict(zip(train.rows.tolist(), flags.tolist(), strict=True))
+
+
+def _reasons(clues: list[Clue], effects: Floats, labelled: dict[int, bool]) -> Iterator[Reason]:
     """Those of the kinds of evidence that move the score, alone or together."""
     effects = np.where(abs(effects) < NOISE, 0, effects)
     moving = {clue.kind for clue, effect in zip(clues, effects, strict=True) if effect}
-    labelled = dict(zip(train.rows.tolist(), train.matrix[:, [term]].toarray()[:, 0], strict=True))
     for clue, effect in zip(clues, effects, strict=True):
         if clue.kind in moving:
-            has_term = labelled.get(clue.row)
-            yield Reason(clue, float(effect), None if has_term is None else bool(has_term))
+            yield Reason(clue, float(effect), labelled.get(clue.row))
 
 
 def _ranked(reasons: Iterable[Reason]) -> list[Reason]:

@@ -15,17 +15,17 @@ def check_outputs(
     """Raise, before any work, if an output is a folder, an input, the model or another output."""
     folder = Path(run)
     model = folder / BUNDLE if (folder / BUNDLE).is_dir() else folder
-    stored = [
-        folder / RECORD,
-        folder / HISTORY,
-        *model.glob("*.json"),
-        *model.glob("*.safetensors"),
-    ]
+    parts = (
+        path for ending in ("json", "npy", "safetensors") for path in model.glob(f"*.{ending}")
+    )
+    stored = [folder / RECORD, folder / HISTORY, *parts]
     read = [Path(path) for path in (*inputs, *stored) if Path(path).exists()]
     written: list[Path] = []
     for path in map(Path, filter(None, outputs)):
         if path.is_dir():
             raise GographError(f"{path} is a folder; give the name of a file to write")
+        if blocking := [parent for parent in path.parents if parent.is_file()]:
+            raise GographError(f"{blocking[0]} is a file, so {path} cannot be written; move it")
         if path.exists() and any(map(path.samefile, read)):
             raise GographError(f"{path} is one of the inputs; write to another file")
         if path.resolve() in written:
