@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from gograph.core.arrays import Bools, Floats, Ints, Strings
 
-CHUNK_CELLS = 1 << 23
+CHUNK_CELLS = 7 << 20  # under 32 MB, past which glibc takes fresh pages for every block
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Scores:
 
     @property
     def chunk_rows(self) -> int:
-        """The height of a chunk: a power of two that keeps it near 32 MB."""
+        """The height of a chunk: a power of two that keeps it within `CHUNK_CELLS`."""
         rows = min(CHUNK_CELLS // max(len(self.terms), 1), 2 * len(self) - 1, 4096)
         return 1 << (max(rows, 1).bit_length() - 1)
 
