@@ -63,6 +63,8 @@ class Account:
         covered = self._covered(kind)
         shared = int((covered & self.wanted).sum())
         offered = covered.sum() + sum(tally.strangers for tally in tallies)
+        if not offered:
+            raise GographError(f"{tallies[0].path} holds no {kind}; check that it is complete")
         if shared < LEAST_OVERLAP * min(offered, self.wanted.sum()):
             raise GographError(
                 f"the {kind} ({tallies[0].path}) and the {self.whom} proteins share "

@@ -17,6 +17,7 @@ from gograph.data.edges import EdgeStore
 from gograph.data.gather import (
     Finder,
     SignatureBlocks,
+    finder,
     gather_embeddings,
     gather_hits,
     gather_signatures,
@@ -24,7 +25,7 @@ from gograph.data.gather import (
 from gograph.data.identifiers import Groups, Known, group_names, marked
 from gograph.data.names import Names, mapped
 from gograph.formats.fasta import Record, conflicting, read_fasta
-from gograph.formats.ids import STRING_ID, protein_id
+from gograph.formats.ids import STRING_ID
 from gograph.formats.taxa import taxon_blocks
 
 
@@ -58,9 +59,10 @@ def assemble(inputs: Inputs, max_edges: int, account: Account) -> tuple[Proteins
     sequenced = marked(len(names), by_file.values())
     ids, row_of = _rows(groups, annotations.proteins, marked(len(names), nodes), sequenced)
 
+    find_code = finder(names.codes)
+
     def find(name: str) -> int:
-        code = names.codes.get(protein_id(name))
-        return -1 if code is None else row_of[code]
+        return -1 if (code := find_code(name)) < 0 else row_of[code]
 
     annotations = annotations._replace(proteins=row_of[annotations.proteins])
     account.ids, account.wanted = ids, marked(len(ids), [annotations.proteins])
@@ -75,6 +77,7 @@ def assemble(inputs: Inputs, max_edges: int, account: Account) -> tuple[Proteins
     kept = np.flatnonzero((row_of >= 0) & (groups.familiar | sequenced))
     other_names = kept[groups.spelled[kept] != ids[row_of[kept]]]
     signatures = gather_signatures(inputs.signatures, find, account) if inputs.signatures else None
+    vectors = gather_embeddings(inputs.embeddings, find, account) if inputs.embeddings else None
     proteins = Proteins(
         ids=ids,
         taxa=_taxa(inputs.taxa, annotations, records, groups.spelled, row_of, find, account),
@@ -82,8 +85,8 @@ def assemble(inputs: Inputs, max_edges: int, account: Account) -> tuple[Proteins
         aliases=dict(zip(groups.spelled[other_names], row_of[other_names].tolist(), strict=True)),
         sequences=_sequences(records, row_of, twins, account) if records else None,
         signatures=signatures and _shared_with_twins(signatures, twins),
-        embeddings=inputs.embeddings and gather_embeddings(inputs.embeddings, find, account),
-        hits=inputs.hits and gather_hits(inputs.hits, find, find, account),
+        embeddings=vectors,
+        hits=gather_hits(inputs.hits, find, find, account) if inputs.hits else None,
     )
     if not inputs.edges.sources:
         return proteins, annotations, 0

@@ -1,6 +1,6 @@
 """Putting the evidence in files onto the rows of a table of proteins."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -18,18 +18,23 @@ from gograph.data.names import mapped
 from gograph.formats.diamond import Alignments
 from gograph.formats.embeddings import read_embeddings
 from gograph.formats.hits import hit_blocks
-from gograph.formats.ids import protein_id
+from gograph.formats.ids import ACCESSION, protein_id
 
 Finder = Callable[[str], int]  # a name's row, or -1
 SignatureBlocks = Iterable[tuple[pa.Array, pa.Array]]
 
 
 def finder(index: dict[str, int]) -> Finder:
-    return lambda name: index[name] if name in index else index.get(protein_id(name), -1)
+    def find(name: str) -> int:
+        if name not in index and (name := protein_id(name)) not in index:
+            name = name.upper() if ACCESSION.fullmatch(name.upper()) else name
+        return index.get(name, -1)
+
+    return find
 
 
 def gather_signatures(
-    files: dict[Path, SignatureBlocks], find: Finder, account: Account
+    files: Mapping[Path, SignatureBlocks], find: Finder, account: Account
 ) -> Signatures:
     """Rows about other proteins are let go block by block, so `protein2ipr.dat` can be given."""
     codes: dict[str, int] = {}
@@ -73,11 +78,18 @@ def gather_embeddings(path: PathLike, find: Finder, account: Account) -> Embeddi
 
 
 def gather_hits(
-    path: Path, find: Finder, find_target: Finder, account: Account, earlier: Hits | None = None
+    path: Path,
+    find: Finder,
+    find_target: Finder,
+    account: Account,
+    earlier: Hits | None = None,
+    *,
+    may_be_empty: bool = False,
 ) -> Hits:
     """A file's hits, together with any `earlier` ones."""
     tally, parts = account.tally("hits", path), [alignments(earlier or no_hits(0))]
-    strangers, known, sample = 0, 0, []
+    strangers = known = 0
+    sample: list[str] = []
     with progress(f"Reading {path.name}") as advance:
         for block in hit_blocks(path):
             queries, targets = mapped(block.queries, find), mapped(block.targets, find_target)
@@ -88,7 +100,7 @@ def gather_hits(
             columns = queries, targets, block.bits, block.identity
             parts.append(Alignments(*(column[keep] for column in columns)))
             advance(len(keep))
-    if not tally.covered.any():
+    if not tally.covered.any() and (tally.strangers or not may_be_empty):
         account.require_overlap("hits")
     if strangers and not known:
         raise GographError(

@@ -32,7 +32,7 @@ def of_queries(hits: Hits, queries: Ints) -> Hits:
 def where(hits: Hits, keep: Bools) -> Hits:
     """The same queries, with only the hits marked in `keep`."""
     parts = hits.targets[keep], hits.bits[keep], hits.identity[keep]
-    return Hits(offsets_of(keep)[hits.offsets], *parts)
+    return Hits(offsets_of(keep.view(np.int8))[hits.offsets], *parts)
 
 
 def stacked(pieces: list[Hits]) -> Hits:

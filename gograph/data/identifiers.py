@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from gograph.core.arrays import Bools, Ints, Strings, strings
@@ -23,7 +24,7 @@ from gograph.data.account import Account, examples
 from gograph.data.names import Names, mapped
 from gograph.formats.aliases import Aliases, alias_blocks
 from gograph.formats.ids import ACCESSION, STRING_ID
-from gograph.formats.text import matches
+from gograph.formats.rows import flags, matches
 
 
 class Kind(IntEnum):
@@ -64,7 +65,7 @@ class Links(NamedTuple):
     firm: Bools  # whether it can show two ids of one file to be the same protein
 
     def where(self, keep: Bools | Ints) -> "Links":
-        return Links(*(column[keep] for column in self))
+        return Links._make(column[keep] for column in self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +118,17 @@ def _unsourced(blocks: list[Aliases], names: Names, known: Known) -> Links:
     return links.where(~string[1 - key])
 
 
+def _miscased(names: Names) -> Links:
+    """An accession typed in lower case is the accession, if that is known too."""
+    spelled = pa.array(list(names.codes), pa.string())
+    codes = np.flatnonzero(matches(spelled, _IS_ACCESSION) & ~flags(pc.ascii_is_upper(spelled)))
+    keys = mapped(pc.ascii_upper(spelled.take(codes)), lambda name: names.codes.get(name, -1))
+    kinds = np.full(len(codes), Kind.ACCESSION, np.int8)
+    return Links(codes.astype(np.int32), keys, kinds, np.ones(len(codes), bool)).where(keys >= 0)
+
+
 def _read_links(paths: list[Path], names: Names, known: Known) -> Links:
-    parts = [Links(*np.zeros((2, 0), np.int32), np.zeros(0, np.int8), np.zeros(0, bool))]
+    parts = []
     for path in paths:
         pairs = []
         with progress(f"Reading {path.name}") as advance:
@@ -130,7 +140,7 @@ def _read_links(paths: list[Path], names: Names, known: Known) -> Links:
                 advance(len(block.first))
         if pairs:
             parts.append(_unsourced(pairs, names, known))
-    links = Links(*map(np.concatenate, zip(*parts, strict=True)))
+    links = Links(*map(np.concatenate, zip(*parts, _miscased(names), strict=True)))
     return links.where(links.aliases != links.keys)
 
 

@@ -7,7 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from gograph.core.arrays import Ints
+from gograph.core.errors import GographError
 from gograph.formats.ids import protein_id
+
+MAX_NAMES = 50_000_000
 
 
 def mapped(cells: pa.Array, function: Callable[[str], int]) -> Ints:
@@ -34,4 +37,9 @@ class Names:
         codes = np.fromiter(map(self.codes.get, spelled, repeat(-1)), np.int32)
         for position in np.flatnonzero(codes < 0).tolist():
             codes[position] = self.codes.setdefault(protein_id(spelled[position]), len(self.codes))
+        if len(self.codes) > MAX_NAMES:
+            raise GographError(
+                f"the inputs go past the limit of {MAX_NAMES:,} protein names and aliases; "
+                "give the files of the species you need, not a whole database"
+            )
         return codes

@@ -248,5 +248,5 @@ def _hits(reference: Proteins, paths: Paths, find: Finder, account: Account) -> 
     """With no file, any stored hits stop short of the new rows, which homology then searches."""
     hits = reference.hits
     for path in expand(paths):
-        hits = gather_hits(path, find, finder(reference.index), account, hits)
+        hits = gather_hits(path, find, finder(reference.index), account, hits, may_be_empty=True)
     return hits

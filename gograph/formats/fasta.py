@@ -13,6 +13,7 @@ from gograph.formats.ids import protein_id
 from gograph.formats.text import Paths, Table, blocks, expand
 
 MAX_RESIDUES = 200_000
+MAX_SEQUENCES = 10_000_000
 SHORTEST_DNA = 16  # below this, a run of A, C, G and T may well be a peptide
 
 _LETTERS = string.ascii_uppercase + "*"
@@ -36,6 +37,10 @@ def read_fasta(paths: Paths) -> Iterator[Record]:
         for name, text, taxon in _entries(path):
             record = Record(protein_id(name), _residues(path, name, text), taxon)
             if record.id not in seen:
+                if len(seen) == MAX_SEQUENCES:
+                    raise GographError(
+                        f"{path} goes past the limit of {MAX_SEQUENCES:,} sequences; give a part"
+                    )
                 seen[record.id] = hash(record.sequence)
                 yield record
             elif seen[record.id] != hash(record.sequence):

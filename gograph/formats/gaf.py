@@ -13,7 +13,7 @@ from gograph.formats.labels import GO_ID, NEGATED, go_ids
 from gograph.formats.rows import flags
 from gograph.formats.text import Rows, Table, matches
 
-DATABASE, PROTEIN, QUALIFIER, TERM, EVIDENCE, TAXON, DATE = 0, 1, 3, 4, 6, 12, 13
+DATABASE, PROTEIN, QUALIFIER, TERM, EVIDENCE, ASPECT, TAXON, DATE = 0, 1, 3, 4, 6, 8, 12, 13
 COLUMNS = 15  # the last two of the 17 are optional, and often trimmed with their tabs
 MOST_MALFORMED = 0.5
 
@@ -21,8 +21,10 @@ MOST_MALFORMED = 0.5
 def is_gaf(table: Table) -> bool:
     """Whether the first rows have a GAF's shape, with or without its version line."""
     head = table.head
-    shaped = matches(head.column(TERM), f"^{GO_ID}$") & matches(head.column(8), "^[FPC]?$")
-    return bool((shaped & (head.widths >= DATE)).any())
+    shaped = matches(head.column(TERM), f"^{GO_ID}$") & ~matches(head.column(PROTEIN), GO_ID)
+    if table.header:  # QuickGO's table, for one, also has its terms in the fifth column
+        shaped &= (head.widths >= COLUMNS) & matches(head.column(ASPECT), "^[FPC]$")
+    return bool(shaped.any())
 
 
 @dataclass(frozen=True, eq=False)

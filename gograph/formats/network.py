@@ -54,7 +54,7 @@ class EdgeFile:
                 f"{self.path} has several columns of numbers and no header, so its weights are "
                 "ambiguous; add a header that names one of them `weight`"
             )
-        return (numeric or filled or [None])[0]
+        return next(iter(numeric or filled), None)
 
     def _end_columns(self) -> list[int]:
         for pattern in (

@@ -35,7 +35,8 @@ def _columns(table: Table) -> tuple[int, list[int]]:
     if columns:
         return table.protein_column(*columns), columns
     named = table.named("signature.*|feature.*|domain.*|family.*")
-    if named is None and table.named("entry") is not None and table.width > 2:
+    plain = table.width == 2 and not matches(head.column(1), r"^\d+$").all()
+    if named is None and table.named("entry") is not None and not plain:
         raise GographError(f"{table.path} has no InterPro or Pfam column; export it with one")
     protein = table.protein_column(named)
     return protein, [int(protein == 0) if named is None else named]

@@ -94,8 +94,8 @@ def _separator(lines: list[str]) -> str:
         bare = re.sub(r'"[^"]*"', "_", line).strip(" ")
         if mark := re.search("\t", bare) or re.search(r"[,;]| (?! *[,;])", bare):
             votes[mark[0]] += 1
-    mark, count = votes.most_common(1)[0]
-    return mark if 2 * count >= len(lines) else "\t"
+    winner, count = votes.most_common(1)[0]
+    return winner if 2 * count >= len(lines) else "\t"
 
 
 def _plain(heading: str) -> str:
@@ -103,7 +103,7 @@ def _plain(heading: str) -> str:
 
 
 def _headings(cells: list[str], others: Rows) -> int:
-    """How many cells read as a column's name, unlike the rest of their column ("gene1", "gene2")."""
+    """How many cells read as a column's name, unlike the rest of the column ("gene1", …)."""
     if any(re.match(NUMBER, cell) for cell in cells):
         return 0
     count = int(cells[:2] in (["u", "v"], ["src", "dst"]))

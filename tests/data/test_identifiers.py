@@ -35,6 +35,13 @@ def test_three_kinds_of_id_become_one_protein_under_its_annotated_name(tmp_path)
     assert proteins.taxa[proteins.find(["S000000001", "4932.YAL002W"])].tolist() == [559292] * 2
 
 
+def test_spellings_of_an_accession_are_one_protein(tmp_path):
+    files = {"network": "q00001 UniProtKB:Q00002\n", "features": "sp|q00002|A_HUMAN\tPF00001\n"}
+    proteins = prepare(tmp_path, **files).proteins
+    assert edges_of(proteins, "Q00002") == [("Q00001", 1)]
+    assert signatures_of(proteins, "Q00002") == {"PF00001"}
+
+
 def test_maps_chain_whichever_way_their_columns_stand(tmp_path):
     proteins = prepare(
         tmp_path,

@@ -38,9 +38,10 @@ def file(tmp_path):
         table(["Entry", "Gene Ontology (GO)"], ["P1", f"one, two [{A}]; three [{B}]"]),
         table(["id", "Qualifier", "GO"], ["P1", "", A], ["P2", "NOT|enables", A], ["P1", "x", B]),
         table(["P1", A, B]),
+        table(["P1", "BPO", f"<b>{A}</b>"], ["P1", "BPO", B]),
         table(["P1", A], ["P1", A, B], ["P1", A]),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_label_tables(file, text):
     assert set(rows_of(label_blocks(Table(file(text))))) == {("P1", A), ("P1", B)}
@@ -139,6 +140,9 @@ def labels(path):
     [
         (labels, f"P1\t{A}\nP2\tkinase\n", "line 2: expected a GO id"),
         (labels, f"P1\t{A}\n\t{A}\n", "line 2: expected a protein id"),
+        (labels, f"P1\t{A}\nP2\t{A}0\n", "line 2: expected a GO id"),
+        (labels, f"UniProtKB\tP1\tenables\t{A}\n", "neither a GAF"),
+        (signature_blocks, "Entry\tLength\nP1\t5\n", "no InterPro or Pfam column"),
         (labels, "P1\tPF00001\n", "no column .* GO ids"),
         (signature_blocks, f"P1\t{A}\n", "GO terms, which are labels"),
         (signature_blocks, "Entry\tLength\tMass\nP1\t5\t7\n", "no InterPro or Pfam column"),

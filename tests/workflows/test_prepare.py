@@ -68,6 +68,9 @@ def test_a_few_malformed_rows_are_skipped_and_many_stop(tmp_path, capsys):
     assert "the first on line 3" in out
     with pytest.raises(GographError, match=r"30 of 50 rows are malformed, the first on line 2"):
         prepare(tmp_path, bad * 10)
+    narrow = table(*(row.split("\t")[:7] for row in go.background().splitlines()))
+    with pytest.raises(GographError, match="20 of 20 rows are malformed"):
+        prepare(tmp_path, [narrow])
 
 
 def test_each_edge_once_twice_or_with_loops_is_the_same_graph(tmp_path):
@@ -129,6 +132,21 @@ def test_evidence_lands_on_its_protein_and_coverage_is_reported(tmp_path, capsys
 def test_inputs_that_share_no_ids_stop_with_examples_of_both(tmp_path, options):
     with pytest.raises(GographError, match=r"share no ids.*9606.stranger.*Q00000.*--aliases"):
         prepare(tmp_path, **options)
+
+
+@pytest.mark.parametrize(
+    "options", [{"features": "Q00001\t-\n"}, {"sequences": ">Q00001\n"}, {"hits": ""}]
+)
+def test_an_input_with_nothing_in_it_stops(tmp_path, options):
+    with pytest.raises(GographError, match="holds no"):
+        prepare(tmp_path, **options)
+
+
+@pytest.mark.parametrize("limit", ["formats.fasta.MAX_SEQUENCES", "data.names.MAX_NAMES"])
+def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(f"gograph.{limit}", 2)
+    with pytest.raises(GographError, match="past the limit of 2 "):
+        prepare(tmp_path, sequences=">Q00001\nMK\n>Q00002\nMK\n>Q00003\nMK\n")
 
 
 def test_one_id_with_two_sequences_in_two_files_stops(tmp_path):
