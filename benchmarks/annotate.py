@@ -25,7 +25,7 @@ from gograph.core.proteins import Proteins
 from gograph.formats.embeddings import write_embeddings
 from gograph.formats.lines import output, spelled, texts, write_rows
 
-HITS = 60  # a query; five-species proteins have about as many
+HITS = 60  # a query: about twice as many as five-species proteins have
 QUERIES_AT_ONCE = 10_000
 
 

@@ -1,6 +1,7 @@
 """The whole path from raw files to named predictions, on the human data in the package."""
 
 import io
+import operator
 import shlex
 from collections.abc import Iterable
 from contextlib import redirect_stdout
@@ -26,7 +27,8 @@ from gograph.workflows.targets import Batch
 from gograph.workflows.train import train
 
 FOLDER = Path(__file__).parent.parent / "demo_data"
-PROTEINS, TERMS = 3, 2  # shown at the end; the terms are for each aspect
+CANDIDATES = 128  # test proteins that are annotated at the end
+PROTEINS, TERMS = 3, 2  # of those are shown, with so many terms in each aspect
 
 
 def demo(
@@ -59,7 +61,9 @@ def demo(
         ),
     )
 
-    print("\n[4/4] Predicting for the first test proteins: their best specific terms")
+    print(
+        f"\n[4/4] Annotating {CANDIDATES} test proteins; here are the {PROTEINS} that score highest"
+    )
     first = _show_predictions(run, run.dataset())
     where = shlex.quote(str(run.folder))
     print(f"\nTo see why: gograph explain --run {where} --protein {first}")
@@ -97,11 +101,14 @@ def _fingerprint(folder: Path) -> str:
 def _show_predictions(run: Run, dataset: Dataset) -> str:
     """Prints them, with whether each is among the held-out labels. Returns the first id."""
     bundle, ontology, ids = run.bundle, dataset.ontology, dataset.proteins.ids
-    rows = reduce(np.intersect1d, (labels.rows for labels in dataset.test.values()))[:PROTEINS]
-    known = sum(test.matrix[np.searchsorted(test.rows, rows)] for test in dataset.test.values())
+    rows = reduce(np.intersect1d, (labels.rows for labels in dataset.test.values()))[:CANDIDATES]
+    tests = (test.matrix[np.searchsorted(test.rows, rows)] for test in dataset.test.values())
+    known = reduce(operator.add, tests)
     cuts = {aspect: model.threshold for aspect, model in bundle.models.items()}
-    ((block, _),) = scored_blocks(bundle, Batch(ids[rows], bundle.proteins, rows), cuts)
+    block, _ = next(scored_blocks(bundle, Batch(ids[rows], bundle.proteins, rows), cuts))
     best = block.specific().best_in_aspects(TERMS)
+    surest = np.argsort(-np.bincount(best.protein, best.score), kind="stable")[:PROTEINS]
+    best = best.take(np.isin(best.protein, surest))
     print_table(
         ["Protein", "", "Term", "Name", "Score", "In its test labels"],
         (
@@ -109,12 +116,12 @@ def _show_predictions(run: Run, dataset: Dataset) -> str:
                 best.ids[protein],
                 ASPECTS[ontology.aspects[term]].upper(),
                 ontology.ids[term],
-                shorten(ontology.names[term], 48, placeholder="…"),
+                shorten(ontology.names[term], 44, placeholder="…"),
                 figure(score),
-                "yes" if known[protein, term] else "no",  # type: ignore[index]
+                "yes" if known[protein, term] else "no",
             ]
             for protein, term, score in zip(best.protein, best.term, best.score, strict=True)
         ),
         labels=4,
     )
-    return str(best.ids[0])
+    return str(best.ids[best.protein[0]])
