@@ -1,6 +1,6 @@
 """Trains and scores every method on one dataset, and prints the papers' tables in Markdown.
 
-python -m benchmarks.tables --data DATASET [--table methods|species] [--jobs 4] [--out results/tables]
+python -m benchmarks.tables --data DATASET [--table methods|species] [--jobs 4] [--out FOLDER]
 
 Finished runs are kept, so the same command carries on where it stopped. Each component is
 trained once, and the ensembles reuse its run.
@@ -19,9 +19,9 @@ from gograph.methods.config import load_config
 from gograph.workflows.runs import open_run
 
 METHODS = (
-    "naive blast blast-knn net-knn genemania lr-interpro lr-3mer lr-biophysics dnn-interpro "
-    "deepgocnn deepgoplus deepgoa deepgraphgo golabeler netgo deepgraphgo-ltr"
-).split()
+    "naive,blast,blast-knn,net-knn,genemania,lr-interpro,lr-3mer,lr-biophysics,dnn-interpro,"
+    "deepgocnn,deepgoplus,deepgoa,deepgraphgo,golabeler,netgo,deepgraphgo-ltr"
+)
 PROTOCOL, RESAMPLES = "deepgraphgo", 1000
 
 Plan = dict[str, dict[str, Any]]  # a run's name -> its flags for `gograph train`
@@ -114,7 +114,7 @@ def main(argv: list[str] | None = None) -> None:
     if options.table == "species":
         plan = species_plan(options.presets or "deepgraphgo", taxa)
     else:
-        presets = options.presets.split(",") if options.presets else METHODS
+        presets = (options.presets or METHODS).split(",")
         plan = methods_plan(presets, out)
     for preset, setting in (change.split(".", 1) for change in options.set):
         if preset not in plan:

@@ -70,7 +70,7 @@ class Logistic(Method):
         terms = np.sort(task.terms[by_frequency[: self.max_terms or None]])
         features = self._features(proteins, train.rows)
         state: State = {"terms": terms}
-        if not sparse.issparse(features):
+        if not isinstance(features, sparse.csr_array):
             state["mean"], state["axes"] = _principal_axes(features)
             features = (features - state["mean"]) @ state["axes"]
         models = fit_regressions(features, train.matrix[:, terms], self.c, context.devices[0])
@@ -81,7 +81,7 @@ class Logistic(Method):
 
         def compute(positions: Ints) -> jax.Array:
             features = self._features(proteins, rows[positions])
-            if sparse.issparse(features):
+            if isinstance(features, sparse.csr_array):
                 # Only the weights that these proteins use are widened from float16.
                 used, columns = np.unique(models["features"][features.indices], return_inverse=True)
                 parts = (features.data.astype(np.float32), columns, features.indptr)

@@ -5,6 +5,8 @@ by Newton's method with conjugate gradients. Terms are solved a block at a time,
 of one matrix; each has its own step lengths and stops by itself.
 """
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import jax
@@ -19,19 +21,53 @@ from gograph.device.linear import column_dots, conjugate_gradients
 from gograph.device.sparse import Ragged, SparseMatrix, product
 
 TERMS_AT_ONCE = {"cpu": 64, "default": 1024}  # a CPU wants a block in cache
+LANES = min(os.cpu_count() or 1, 8)
 MAX_STEPS = 60
 FORCING = 0.2  # how exactly each Newton system is solved
 CONVERGED = 0.02  # a full step that moves no logit further than this is the last
 LONGEST_STEP = 6.0  # in logits; the quadratic model means nothing further out
 
-Matrix = SparseMatrix | jax.Array
+
+class Binary(NamedTuple):
+    """[rows, features] of 0 and 1, mostly 0."""
+
+    matrix: SparseMatrix
+    transposed: SparseMatrix
+
+    def logits(self, weights: jax.Array) -> jax.Array:
+        return product(self.matrix, weights)
+
+    def sums(self, values: jax.Array) -> jax.Array:
+        """[features, terms] of [rows, terms] values, each times the feature."""
+        return product(self.transposed, values)
+
+    def squared_sums(self, values: jax.Array) -> jax.Array:
+        return self.sums(values)
+
+
+class Dense(NamedTuple):
+    """Even 3-mers, 95% of which are 0, go faster through a dense product."""
+
+    matrix: jax.Array  # [rows, features]
+    squares: jax.Array  # [features, 1] each feature's sum of squares
+
+    def logits(self, weights: jax.Array) -> jax.Array:
+        return jnp.matmul(self.matrix, weights, precision="highest")
+
+    def sums(self, values: jax.Array) -> jax.Array:
+        # The barriers make XLA transpose the small arrays and leave the matrix as it lies.
+        turned = lax.optimization_barrier(values.T)
+        return lax.optimization_barrier(jnp.matmul(turned, self.matrix, precision="highest")).T
+
+    def squared_sums(self, values: jax.Array) -> jax.Array:
+        """Roughly, which is enough for a preconditioner."""
+        return self.squares * values.mean(axis=0)
 
 
 class Design(NamedTuple):
-    features: Matrix  # [rows, features]
-    transposed: Matrix  # [features, rows]
-    squares: Matrix  # `transposed`, with each entry squared
+    features: Binary | Dense
     repeats: jax.Array  # [rows, 1] how many proteins each row stands for
+    members: jax.Array  # [features, 1] how many features each column stands for
     penalty: jax.Array  # [features, 1]
 
 
@@ -50,12 +86,6 @@ class Regressions(NamedTuple):
     terms: Ints  # [terms] columns of `weights`
 
 
-def _times(matrix: Matrix, dense: jax.Array) -> jax.Array:
-    if isinstance(matrix, SparseMatrix):
-        return product(matrix, dense)
-    return jnp.matmul(matrix, dense, precision="highest")
-
-
 def _newton_direction(design: Design, positives: jax.Array, at: Point) -> Point:
     """The intercept is eliminated, as it is coupled to every weight and would slow the solve."""
     chance = jax.nn.sigmoid(at.logits)
@@ -65,15 +95,15 @@ def _newton_direction(design: Design, positives: jax.Array, at: Point) -> Point:
     shift = errors.sum(axis=0) / total
 
     def centred(weights: jax.Array) -> tuple[jax.Array, jax.Array]:
-        logits = _times(design.features, weights)
+        logits = design.features.logits(weights)
         mean = column_dots(curvature, logits) / total
         return logits - mean, mean
 
     def hessian(weights: jax.Array) -> jax.Array:
-        return _times(design.transposed, curvature * centred(weights)[0]) + design.penalty * weights
+        return design.features.sums(curvature * centred(weights)[0]) + design.penalty * weights
 
-    descent = _times(design.transposed, curvature * shift - errors) - design.penalty * at.weights
-    diagonal = _times(design.squares, curvature) + design.penalty
+    descent = design.features.sums(curvature * shift - errors) - design.penalty * at.weights
+    diagonal = design.features.squared_sums(curvature) + design.penalty
     weights = conjugate_gradients(hessian, descent, diagonal, FORCING)
     logits, mean = centred(weights)
     return Point(weights, -shift - mean, logits - shift)
@@ -125,7 +155,7 @@ def _fit_block(design: Design, positives: jax.Array) -> tuple[jax.Array, jax.Arr
         improve,
         (start, (having > 0) & (lacking > 0), jnp.int32(0)),
     )
-    return end.weights, end.intercepts
+    return (end.weights / design.members).astype(jnp.float16), end.intercepts
 
 
 def _distinct(matrix: sparse.csr_array) -> tuple[Ints, Ints]:
@@ -151,11 +181,13 @@ def _design(features: sparse.csr_array | Floats, c: float) -> tuple[Design, Ints
         features = features[kept]
         kept, columns = _distinct(features.T.tocsr())
         features = features[:, kept]
-    matrices = [features, features.T, features.T * features.T]
-    if sparse.issparse(features):
-        matrices = [SparseMatrix(Ragged.of(matrix.tocsr())) for matrix in matrices]
+        halves = (SparseMatrix(Ragged.of(half.tocsr())) for half in (features, features.T))
+        inputs: Binary | Dense = Binary(*halves)
+    else:
+        matrix = features.toarray() if isinstance(features, sparse.csr_array) else features
+        inputs = Dense(matrix, np.einsum("rf,rf->f", matrix, matrix)[:, None])
     repeats, members = (np.bincount(sets).astype(np.float32)[:, None] for sets in (rows, columns))
-    return Design(*matrices, repeats, 1 / (c * members)), rows, columns
+    return Design(inputs, repeats, members, 1 / (c * members)), rows, columns
 
 
 def fit_regressions(
@@ -163,7 +195,6 @@ def fit_regressions(
 ) -> Regressions:
     """From [proteins, features] and [proteins, terms] bool."""
     design, rows, columns = _design(features, c)
-    members = np.bincount(columns).astype(np.float32)[:, None]
     design = jax.device_put(design, device)
     merge = sparse.csr_array((np.ones(len(rows), np.float32), (np.arange(len(rows)), rows)))
     positives = labels.T.tocsr().astype(np.float32) @ merge
@@ -173,15 +204,20 @@ def fit_regressions(
     positives = positives[order[kept]]
 
     width = TERMS_AT_ONCE.get(device.platform, TERMS_AT_ONCE["default"])
-    weights = np.empty((len(members), len(kept)), np.float16)
+    weights = np.empty((len(design.members), len(kept)), np.float16)
     intercepts = np.empty(len(kept), np.float32)
-    with progress("logistic regression", len(kept)) as advance:
-        for start in range(0, len(kept), width):
-            block = positives[start : start + width]
-            size = block.shape[0]
-            block.resize(width, block.shape[1])
-            found, intercept = _fit_block(design, block.T.toarray(order="C"))
-            weights[:, start : start + size] = np.asarray(found)[:, :size] / members
-            intercepts[start : start + size] = np.asarray(intercept)[:size]
+
+    def fit(start: int) -> int:
+        block = positives[start : start + width]
+        size = block.shape[0]
+        block.resize(width, block.shape[1])
+        found = jax.device_get(_fit_block(design, block.T.toarray(order="C")))
+        weights[:, start : start + size] = found[0][:, :size]
+        intercepts[start : start + size] = found[1][:size]
+        return size
+
+    # One block's many small passes leave cores idle, so several blocks are under way at once.
+    with progress("logistic regression", len(kept)) as advance, ThreadPoolExecutor(LANES) as pool:
+        for size in pool.map(fit, range(0, len(kept), width)):
             advance(size)
     return Regressions(weights, intercepts, columns, sets[np.argsort(order)])
