@@ -91,5 +91,5 @@ def _models_named(rows: Rows, term: int) -> set[str]:
     opening = rows.column(0)
     expected = matches(opening, KEYWORD) | matches(rows.column(term), "^Text$")
     rows.require(expected, f"a GO id in column {term + 1}")
-    lines = map(rows.row, np.flatnonzero(matches(opening, r"^MODEL\b")))
+    lines = map(rows.row, np.flatnonzero(matches(opening, r"^MODEL\b")).tolist())
     return {" ".join(" ".join(cells).upper().split()) for cells in lines}

@@ -11,6 +11,7 @@ import jax
 import numpy as np
 from jax import Array, lax
 from jax import numpy as jnp
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from gograph.core.arrays import Floats, Ints
@@ -61,7 +62,7 @@ def block_of(scores: Scores, start: int) -> Array:
     return by_term(scores.compute(np.arange(start, start + ROWS).clip(max=len(scores) - 1)))
 
 
-def by_term(block: jax.typing.ArrayLike) -> Array:
+def by_term(block: ArrayLike) -> Array:
     """[proteins, terms] as [terms, proteins] on a device, where a term's scores move as one."""
     return jax.device_put(np.transpose(block)).astype(jnp.float32)
 

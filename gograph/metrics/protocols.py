@@ -20,6 +20,7 @@ class Protocol:
     step: float = 0.01
     from_zero: bool = False  # the thresholds run from 0 to 1, and not from `step` to 1 - `step`
     roots: bool = False
+    root_only: bool = False  # a protein with no true term but the root counts against recall
     max_terms: int | None = None  # cafaeval's cap, which lets one more term through
     ranked_terms: int | None = None  # for pair AUPR, a protein's other terms tie last
     by_term: bool = False  # M-AUPR and its groups
@@ -61,8 +62,8 @@ class Protocol:
 PROTOCOLS = {
     protocol.name: protocol
     for protocol in (
-        Protocol("cafa", "max"),
-        Protocol("kaggle", "fill", step=0.001, max_terms=500),
+        Protocol("cafa", "max", root_only=True),
+        Protocol("kaggle", "fill", step=0.001, root_only=True, max_terms=500),
         Protocol("deepgraphgo", from_zero=True, ranked_terms=200, by_term=True),
         Protocol("deepgoa", kept_terms=True),
     )

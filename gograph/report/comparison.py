@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gograph.core.files import PathLike
+from gograph.formats.sources import SPECIES
 from gograph.report.page import write_page
 from gograph.report.results import METRICS, figure, p_value, print_table, span
 
@@ -12,12 +13,12 @@ Comparison = dict[str, Any]  # what `gograph compare` returns
 
 LOWER_IS_BETTER = ("smin", "weighted_smin")
 SIGNIFICANCE = 0.05
-SUBSETS = {
+TITLES = {
     "network": "In the network",
     "homologous": "Outside the network, with a homologue in it",
     "neither": "Neither in the network nor homologous to it",
     "difficult": "Under 60% identity to any training protein",
-}
+} | {str(each.taxon): f"{each.name.capitalize()}, taxon {each.taxon}" for each in SPECIES}
 
 
 @dataclass
@@ -41,14 +42,14 @@ def print_comparison(results: Comparison) -> None:
     print(f"Protocol {results['rules']}; {results['split']} proteins, subset {results['subset']}")
     metrics, rows = ("fmax", "smin", "aupr"), []
     for aspect in results["aspects"]:
-        for name, result in _summaries(results, aspect).items():
-            if result:
-                test = result["against_best"]["fmax"]
-                verdict = f"{test['difference']:+.3f}, {p_value(test['p'])}"
-                cells = [f"{figure(result[m])} {span(result['intervals'][m])}" for m in metrics]
-                cells.insert(1, "best" if test["best"] == name else verdict)
-                seconds = results["runs"][name]["seconds"][aspect]
-                rows.append([aspect.upper(), name, *cells, duration(seconds)])
+        present = {name: each for name, each in _summaries(results, aspect).items() if each}
+        for name, result in sorted(present.items(), key=lambda item: -item[1]["fmax"]):
+            test = result["against_best"]["fmax"]
+            verdict = f"{test['difference']:+.3f}, {p_value(test['p'])}"
+            cells = [f"{figure(result[m])} {span(result['intervals'][m])}" for m in metrics]
+            cells.insert(1, "best" if test["best"] == name else verdict)
+            seconds = results["runs"][name]["seconds"][aspect]
+            rows.append([aspect.upper(), name, *cells, duration(seconds)])
     print_table(["", "Run", "Fmax", "Against the best", "Smin", "AUPR", "Training"], rows, labels=2)
 
 
@@ -84,7 +85,7 @@ def write_comparison(results: Comparison, path: PathLike) -> None:
 
 def duration(seconds: float) -> str:
     if seconds < 120:
-        return f"{seconds:.1f} s"
+        return f"{seconds:.1f} s" if seconds >= 0.1 else "< 0.1 s"
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
@@ -135,7 +136,7 @@ def _grid(results: Comparison, metrics: list[str], group: str = "") -> Grid:
         sizes = (each.get("proteins", 0) for each in _summaries(results, aspect, group).values())
         return f"{max(sizes):,} {aspect.upper()}"
 
-    title = SUBSETS.get(group, f"Taxon {group}")
+    title = TITLES.get(group, f"Taxon {group}")
     caption = f"{title} ({', '.join(map(count, results['aspects']))})" if group else ""
     return _table(results, caption, metrics, column)
 

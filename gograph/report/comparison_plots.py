@@ -39,9 +39,8 @@ def line_styles(results: dict[str, Any]) -> dict[str, dict[str, Any]]:
 def precision_recall(results: dict[str, Any]) -> Markup:
     figure, (panels,) = _panels(results["aspects"], rows=1, height=3.7)
     for aspect, axes in panels.items():
-        recall = np.linspace(0.01, 1, 200)
         for f in np.arange(0.1, 1, 0.1):
-            reach = recall[recall > f / (2 - f) - 0.005]
+            reach = np.geomspace(f / (2 - f), 1, 80)
             axes.plot(reach, f * reach / (2 * reach - f), color="#dde2e8", linewidth=0.7)
         for name, style in reversed(line_styles(results).items()):
             if result := results["runs"][name].get(aspect):

@@ -57,7 +57,7 @@ def print_table(headings: Iterable[str], rows: Iterable[Sequence[str]], labels: 
     Console(markup=False, highlight=False, emoji=False, width=1000).print(table)
 
 
-def print_results(results: Results, protocol: str, against: str | None = None) -> None:
+def print_results(results: Results, protocol: str, against: PathLike | None) -> None:
     first, aspects = next(iter(results.values())), [aspect.upper() for aspect in results]
     where = f"; {first['split']} proteins, subset {first['subset']}" if "split" in first else ""
     print(f"Protocol {protocol}{where}")
@@ -77,7 +77,7 @@ def print_results(results: Results, protocol: str, against: str | None = None) -
     print_table(["", *aspects, "Mean"][shown], (row[shown] for row in rows))
 
     if "against" in first:
-        print(f"\nLess the figures of {against}, with 95% intervals from a paired bootstrap")
+        print(f"\nMinus the figures of {against}, with 95% intervals from a paired bootstrap")
         tests = [result["against"] for result in results.values()]
         print_table(["", *aspects], ([METRICS[m], *(_test(t[m]) for t in tests)] for m in tests[0]))
     if "groups" in first:

@@ -55,10 +55,11 @@ def compare(
         for name, a in jobs:
             scores = trial.scores(runs[name], a)
             whole = trial.assess(scores, a, bootstrap)
-            summary = whole.summary() | {"curve": whole.precision_recall(), "groups": {}}
+            summary = whole.summary()
+            summary.update(curve=whole.precision_recall(), groups={})
             described[name][a], contests[a, ""][name] = summary, (summary, whole.sampled)
             for group, members in groups.get(a, {}).items():
-                part = whole if members.all() else trial.assess(scores, a, bootstrap, members)
+                part = trial.assess(scores, a, bootstrap, members)
                 summary["groups"][group] = part.summary()
                 contests[a, group][name] = summary["groups"][group], part.sampled
             advance(1)

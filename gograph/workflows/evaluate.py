@@ -71,7 +71,7 @@ def evaluate(
         results = _of_files(files, truth, ontology, rules, aspect, ia, resamples)
     else:
         raise GographError("give either --run, or all of --predictions, --truth and --ontology")
-    print_results(results, str(rules), against and str(against))
+    print_results(results, str(rules), against)
     if json:
         write_json(results, json)
     return results
@@ -99,18 +99,23 @@ def _of_files(
     ontology = read_obo(obo)
     true = TruthFile.read(truth, ontology)
     accretion = given_accretion(ia, ontology) if ia else None
-    aspects = [name for name in parse_aspects(wanted or ASPECTS) if true.members(name).any()]
-    if wanted and (absent := [name for name in parse_aspects(wanted) if name not in aspects]):
-        raise GographError(f"{truth} holds no {absent[0]} term; leave that out of --aspect")
-    listed = [listed_scores(path, read_scores(path), true, aspects, protocol) for path in files]
-
-    results = {}
-    for aspect in aspects:
+    rows = [read_scores(path) for path in files]
+    parts = {}
+    for aspect in parse_aspects(wanted or ASPECTS):
         terms = protocol.terms(ontology, aspect)
         if protocol.kept_terms:  # with no training labels to count, the tool's own vocabulary
-            terms = np.intersect1d(terms, listed[0][aspect].terms)
-        held_to = true.truth(aspect, terms, accretion)
-        first, *second = (assess(each[aspect], held_to, protocol, resamples) for each in listed)
+            terms = np.intersect1d(terms, ontology.find(rows[0].term_ids))
+        if (part := true.aspect(aspect, terms, protocol, accretion)).members.any():
+            parts[aspect] = part
+        elif wanted:
+            raise GographError(f"{truth} holds no {aspect} term; leave that out of --aspect")
+    listed = [listed_scores(path, rows.pop(0), true, parts, protocol) for path in files]
+    if not parts:
+        raise GographError(f"{truth} holds no term that {protocol.name} counts; check the file")
+
+    results = {}
+    for aspect, part in parts.items():
+        first, *second = (assess(each[aspect], part.truth, protocol, resamples) for each in listed)
         results[aspect] = first.summary(*second)
     return results
 

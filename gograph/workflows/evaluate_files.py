@@ -1,6 +1,7 @@
 """Scoring a file of predictions against a file of true terms."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,11 @@ from gograph.metrics.hierarchy import with_ancestors
 from gograph.metrics.listed import ListedScores
 from gograph.metrics.protocols import Protocol
 from gograph.metrics.thresholds import narrowed
+
+
+class Part(NamedTuple):
+    members: Bools  # [proteins of the truth file]
+    truth: Truth
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +56,20 @@ class TruthFile:
         )
         return cls(ontology, index, ontology.propagate(direct, roots=True))
 
-    def members(self, aspect: str) -> Bools:
-        """The proteins with a term in the aspect. As in cafaeval, its root alone is enough."""
-        return self.labels @ (self.ontology.aspects == ASPECTS.index(aspect))
-
-    def truth(self, aspect: str, terms: Ints, accretion: Floats | None) -> Truth:
-        labels = self.labels[np.flatnonzero(self.members(aspect))]
-        return Truth.on(self.ontology, labels, terms, accretion)
+    def aspect(
+        self, aspect: str, terms: Ints, protocol: Protocol, accretion: Floats | None
+    ) -> Part:
+        """The proteins that are measured in an aspect, of whose terms only `terms` count."""
+        admitting = self.ontology.terms_of(aspect) if protocol.root_only else terms
+        members = np.diff(self.labels[:, admitting].indptr) > 0
+        labels = self.labels[np.flatnonzero(members)]
+        return Part(members, Truth.on(self.ontology, labels, terms, accretion))
 
 
 def listed_scores(
-    path: PathLike, rows: ScoreRows, truth: TruthFile, aspects: list[str], protocol: Protocol
+    path: PathLike, rows: ScoreRows, truth: TruthFile, parts: dict[str, Part], protocol: Protocol
 ) -> dict[str, ListedScores]:
-    """Each aspect's predictions for its proteins in `truth`."""
+    """Each aspect's predictions for its own proteins."""
     ontology = truth.ontology
     found = np.array([truth.index.get(name, -1) for name in rows.protein_ids], np.int32)
     if not (matched := len(np.unique(found[found >= 0]))):
@@ -77,11 +84,11 @@ def listed_scores(
     aspect_of = np.append(ontology.aspects, -1).astype(np.int8)[term]
 
     listed = {}
-    for aspect in aspects:
-        members = np.append(truth.members(aspect), False)
+    for aspect, part in parts.items():
+        members = np.append(part.members, False)  # the last stands for unknown proteins
         chosen = np.flatnonzero((aspect_of == ASPECTS.index(aspect)) & members[protein])
         given = term[chosen]
-        terms = np.flatnonzero(np.bincount(given))
+        terms: Ints = np.flatnonzero(np.bincount(given))
         if protocol.propagation != "none":  # so that a block is made once, at its final height
             terms = with_ancestors(terms, ontology, roots=protocol.roots)
         column = np.zeros(len(ontology), np.int32)

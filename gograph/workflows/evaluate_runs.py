@@ -150,15 +150,14 @@ class Trial:
     def assess(
         self, scores: Scores, aspect: str, resamples: int, members: Bools | None = None
     ) -> Assessment:
-        """Measure `scores(run, aspect)`, on all its proteins or on some."""
-        truth = self._truth(aspect)
-        positions = np.arange(len(scores)) if members is None else np.flatnonzero(members)
-        part = Scores(
-            scores.terms, scores.routes[positions], lambda at: scores.compute(positions[at])
-        )
-        return assess(
-            part, replace(truth, labels=truth.labels[positions]), self.protocol, resamples
-        )
+        """Measure `scores(run, aspect)`, or the protein-centric metrics and AUPR of a group."""
+        truth, protocol = self._truth(aspect), self.protocol
+        if members is not None:
+            chosen, compute = np.flatnonzero(members), scores.compute
+            scores = Scores(scores.terms, scores.routes[chosen], lambda at: compute(chosen[at]))
+            truth = replace(truth, labels=truth.labels[chosen], accretion=None)
+            protocol = replace(protocol, by_term=False)
+        return assess(scores, truth, protocol, resamples)
 
     def _held_out(self, aspect: str) -> Labels:
         valid = self.dataset.tasks[aspect].valid

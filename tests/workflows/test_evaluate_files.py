@@ -117,7 +117,7 @@ def test_deepgoa_keeps_the_terms_that_the_file_scores(files, tmp_path):
         protocol="deepgoa",
     )
     assert (results["mf"]["terms"], results["mf"]["auprc"]) == (1, 1)
-    assert (results["bp"]["terms"], results["bp"]["auc"], results["bp"]["fmax"]) == (0, None, 0)
+    assert list(results) == ["mf"]
 
 
 @pytest.mark.parametrize(
