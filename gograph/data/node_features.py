@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from gograph.core.arrays import Bools, Floats, Ints
+from gograph.core.evidence import Embeddings
 from gograph.core.proteins import Proteins
 
 FEATURES = ("signatures", "embeddings", "taxon")
@@ -27,14 +28,18 @@ def binary_features(proteins: Proteins, features: Collection[str]) -> sparse.csr
     return sparse.hstack(parts, format="csr")
 
 
-def standardised_embeddings(proteins: Proteins) -> Floats:
-    """[proteins, width] float32, centred and about 1 long; zero where there is no embedding."""
-    assert proteins.embeddings is not None
-    vectors, present = proteins.embeddings.vectors.astype(np.float32), proteins.embeddings.present
-    known = vectors[np.flatnonzero(present[: proteins.reference])]
-    vectors -= known.mean(axis=0)
-    vectors /= np.sqrt(known.var(axis=0) * vectors.shape[1] + 1e-12)
-    vectors[~present] = 0
+def embedding_scale(embeddings: Embeddings) -> Floats:
+    """[2, width] the mean and divisor that centre these vectors and make them about 1 long."""
+    known = embeddings.vectors[embeddings.present].astype(np.float32)
+    return np.stack([known.mean(axis=0), np.sqrt(known.var(axis=0) * known.shape[1] + 1e-12)])
+
+
+def standardised(embeddings: Embeddings, scale: Floats | None = None) -> Floats:
+    """[proteins, width] float32, by `scale` or else their own; zero where there is no vector."""
+    mean, divisor = embedding_scale(embeddings) if scale is None else scale
+    vectors = embeddings.vectors - mean
+    vectors /= divisor
+    vectors[~embeddings.present] = 0
     return vectors
 
 

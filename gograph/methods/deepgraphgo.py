@@ -1,12 +1,13 @@
 """DeepGraphGO: one GCN over the networks of all species."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import jax.numpy as jnp
 import numpy as np
 from scipy import sparse, special
 
-from gograph.core.arrays import Bools, Ints, Strings
+from gograph.core.arrays import Bools, Floats, Ints, Strings
 from gograph.core.errors import GographError, unknown
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
@@ -16,6 +17,7 @@ from gograph.data.homology import best_hits
 from gograph.methods.base import State
 from gograph.methods.trained import Trained
 from gograph.models.deepgraphgo import DeepGraphGOModel
+from gograph.training.context import Context
 from gograph.training.layerwise import Field, scorer
 from gograph.training.objective import Tree, Variables
 from gograph.training.problem import Problem
@@ -66,16 +68,18 @@ class DeepGraphGO(Trained):
     def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
         return task.valid.rows[self._learnable(proteins)[task.valid.rows]]
 
-    def graph(self, proteins: Proteins, lenders: Ints | None = None) -> Graph:
+    def graph(
+        self, proteins: Proteins, lenders: Ints | None = None, scale: Floats | None = None
+    ) -> Graph:
         """The model's inputs. Each protein takes the edges of its row in `lenders`, if given."""
         edges = sparse.csr_array((len(proteins), len(proteins)), dtype=np.float32)
         if self.k > 1 and proteins.network:
             edges = topk.strongest(proteins.network, self.k - 1, lenders).matrix()
-        embedded = "embeddings" in self.features
+        embeddings = proteins.embeddings if "embeddings" in self.features else None
         return Graph(
             topk.normalised(edges, self.normalisation, proteins.reference),
             node_features.binary_features(proteins, self.features),
-            node_features.standardised_embeddings(proteins) if embedded else None,
+            node_features.standardised(embeddings, scale) if embeddings else None,
         )
 
     def model(self, signatures: int, terms: int) -> DeepGraphGOModel:
@@ -105,11 +109,20 @@ class DeepGraphGO(Trained):
 
         return Problem(task, terms, GraphData.of(graph, rows, bias), objective, validate)
 
+    def fit_together(
+        self, tasks: Sequence[Task], proteins: Proteins, contexts: Sequence[Context]
+    ) -> list[State]:
+        states = super().fit_together(tasks, proteins, contexts)
+        if "embeddings" in self.features and proteins.embeddings:
+            scale = node_features.embedding_scale(proteins.embeddings)
+            states = [state | {"embedding_scale": scale} for state in states]
+        return states
+
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
         routes, via = self._routes(proteins, rows)
         lenders, borrowers = np.arange(len(proteins)), routes == "borrowed edges"
         lenders[rows[borrowers]] = via[borrowers]
-        graph = self.graph(proteins, lenders)
+        graph = self.graph(proteins, lenders, state.get("embedding_scale"))
 
         scored, nodes = routes != "", np.full(len(rows), -1)
         stand_ins = np.where(routes == "best hit", via, rows)

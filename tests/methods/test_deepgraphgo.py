@@ -10,7 +10,7 @@ from scipy.special import expit
 from benchmarks.torch_deepgraphgo import TorchDeepGraphGO, TorchTrainer
 from gograph import metrics
 from gograph.core.errors import GographError
-from gograph.data.node_features import standardised_embeddings
+from gograph.data.node_features import standardised
 from gograph.device.dropout import dropout, row_seeds
 from gograph.device.sampling import Budget
 from gograph.methods import deepgraphgo
@@ -66,7 +66,7 @@ def test_a_subgraph_gives_the_logits_and_gradients_of_the_whole_graph(toy, setti
     if settings:
         taxa = proteins.taxa[:, None] == [9606, 10090]
         features = np.column_stack([taxa, proteins.embeddings.present])
-        vectors = exact(standardised_embeddings(proteins))
+        vectors = exact(standardised(proteins.embeddings))
     everyone, ones = jnp.arange(len(proteins)), jnp.ones((len(proteins), 16))
     seeds = [row_seeds(jax.random.fold_in(KEY, layer), everyone) for layer in range(4)]
     masks = [exact(dropout(ones, layer, 0.5)) for layer in seeds]
