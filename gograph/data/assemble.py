@@ -25,7 +25,7 @@ from gograph.data.gather import (
 from gograph.data.identifiers import Groups, Known, group_names, marked
 from gograph.data.names import Names, mapped
 from gograph.formats.fasta import Record, conflicting, read_fasta
-from gograph.formats.ids import STRING_ID
+from gograph.formats.ids import string_taxon
 from gograph.formats.taxa import taxon_blocks
 
 
@@ -124,7 +124,7 @@ def _rows(groups: Groups, annotated: Ints, nodes: Bools, sequenced: Bools) -> tu
     counts = np.bincount(annotated, minlength=len(nodes))
     codes = np.flatnonzero((counts > 0) | nodes | sequenced)
     spelled = groups.spelled[codes]
-    is_string = np.fromiter((bool(STRING_ID.fullmatch(name)) for name in spelled), bool)
+    is_string = np.fromiter(map(string_taxon, spelled), bool)
     alphabetical = np.argsort(np.argsort(spelled.astype(np.dtypes.StringDType())))
     order = np.lexsort((alphabetical, ~sequenced[codes], is_string, -counts[codes]))
     chosen = order[np.unique(groups.of[codes[order]], return_index=True)[1]]
@@ -192,8 +192,7 @@ def _taxa(
     for better in stated:
         taxa = np.where(better > 0, better, taxa)
 
-    prefixes = [int(found[1]) if (found := STRING_ID.fullmatch(name)) else 0 for name in spelled]
-    from_string = placed(row_of, prefixes)
+    from_string = placed(row_of, list(map(string_taxon, spelled)))
     # STRING's yeast is 4932 and GO's is 559292; one species gets one id, the annotations'.
     for prefix in np.unique(from_string[from_string > 0]):
         own = from_string == prefix

@@ -1,6 +1,7 @@
 """Adding proteins to annotate after a model's reference proteins."""
 
 import re
+import statistics
 import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
@@ -28,7 +29,7 @@ from gograph.data.homology import ExtendedSequences
 from gograph.data.identifiers import Known, group_names, marked
 from gograph.data.names import Names
 from gograph.formats.fasta import Record, conflicting
-from gograph.formats.ids import ACCESSION, STRING_ID
+from gograph.formats.ids import ACCESSION, string_taxon
 from gograph.formats.signatures import signature_blocks
 from gograph.formats.text import Paths, expand
 
@@ -75,7 +76,7 @@ def append_queries(
     proteins = replace(
         reference,
         ids=ids,
-        taxa=np.concatenate([reference.taxa, np.fromiter((r.taxon for r in new), np.int32)]),
+        taxa=np.concatenate([reference.taxa, _taxa(reference, new)]),
         sequences=_sequences(reference, new, filled),
         signatures=reference.signatures
         and _signatures(reference.signatures, features, find, open_rows, account),
@@ -120,7 +121,7 @@ def _place(
 
 def _names_for_certain(name: str, protein: str) -> bool:
     """With no sequences to compare, a gene name is not enough: other species use it too."""
-    return name == protein or bool(ACCESSION.fullmatch(name) or STRING_ID.fullmatch(name))
+    return name == protein or bool(ACCESSION.fullmatch(name) or string_taxon(name))
 
 
 def _join(
@@ -148,6 +149,18 @@ def _join(
     if edges.sources:
         account.require_overlap("network")
     return dict(zip(groups.spelled[ours], row_of[ours].tolist(), strict=True)), row_of
+
+
+def _taxa(reference: Proteins, new: list[Record]) -> Ints:
+    """From the FASTA header, or else a STRING id, under the reference's id for that species."""
+    prefixes = [string_taxon(record.id) for record in new]
+    species = {0: 0}
+    for prefix in set(prefixes) - {0}:
+        start = f"{prefix}."
+        rows = [row for name, row in reference.index.items() if name.startswith(start)]
+        species[prefix] = statistics.mode(reference.taxa[rows].tolist()) if rows else prefix
+    taxa = (record.taxon or species[prefix] for record, prefix in zip(new, prefixes, strict=True))
+    return np.fromiter(taxa, np.int32)
 
 
 def _sequences(reference: Proteins, new: list[Record], filled: dict[int, bytes]) -> Sequences:

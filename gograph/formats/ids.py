@@ -17,6 +17,12 @@ def protein_id(name: str) -> str:
     return wrapped[1] if wrapped else name
 
 
+def string_taxon(name: str) -> int:
+    """4932 for `4932.YBR009C`; 0 for a name that is no STRING id."""
+    found = STRING_ID.fullmatch(name)
+    return int(found[1]) if found else 0
+
+
 def read_ids(path: PathLike, *, repeats: bool = False) -> list[str]:
     """The ids in a list or in a table's first column, in order, and once unless `repeats`."""
     table = Table(path)

@@ -38,6 +38,12 @@ def test_without_files_new_proteins_have_only_sequences(reference):
         append_queries(reference, [*NEW, Record("g1", b"MKL")])
 
 
+def test_a_string_id_gives_the_taxon_that_the_reference_uses(reference):
+    yeast = replace(reference, taxa=np.full(240, 559292), aliases={"4932.old": 0})
+    proteins, rows = append_queries(yeast, [Record("4932.new", b"MK"), Record("4577.new", b"MK")])
+    assert proteins.taxa[rows].tolist() == [559292, 4577]
+
+
 def test_a_name_means_the_reference_protein_unless_the_sequence_differs(reference):
     records = [
         Record("9606.one", reference.sequences[1]),
