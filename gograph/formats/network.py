@@ -14,6 +14,8 @@ from gograph.formats.text import Rows, Table, matches
 
 STRING_SCALE = 1000
 
+_WEIGHT = "combinedscore|weight|score|.*weight.*|.*score.*|confidence|prob.*|w"
+
 # Header names to channel names. STRING's three kinds of file spell two of them differently.
 _DIRECT = ("neighborhood", "fusion", "cooccurence", "homology", "coexpression", "experimental")
 _CHANNELS = {name: name for name in (*_DIRECT, "database", "textmining")}
@@ -43,18 +45,16 @@ class EdgeFile:
 
     def _weight_column(self) -> int | None:
         table = self._table
-        if table.header:
-            return table.named(
-                "combinedscore|weight|score|.*weight.*|.*score.*|confidence|prob.*|w"
-            )
+        if (named := table.named(_WEIGHT)) is not None:
+            return named
         filled = [i for i in range(2, table.width) if matches(table.head.column(i), ".").any()]
         numeric = [i for i in filled if np.isfinite(table.head.numbers(i)).any()]
-        if len(numeric) > 1:
+        if len(numeric) > (0 if table.header else 1):
             raise GographError(
-                f"{self.path} has several columns of numbers and no header, so its weights are "
-                "ambiguous; add a header that names one of them `weight`"
+                f"{self.path} is ambiguous: column {numeric[-1] + 1} has numbers that may be "
+                "weights; name the weights' column `weight` in a header, or remove such columns"
             )
-        return next(iter(numeric or filled), None)
+        return None if table.header else next(iter(numeric or filled), None)
 
     def _end_columns(self) -> list[int]:
         for pattern in (

@@ -106,7 +106,9 @@ def _headings(cells: list[str], others: Rows) -> int:
     """How many cells read as a column's name, unlike the rest of the column ("gene1", …)."""
     if any(re.match(NUMBER, cell) for cell in cells):
         return 0
-    count = int(cells[:2] in (["u", "v"], ["src", "dst"]))
+    # Whatever its words, a row with no id in it stands out above two columns of nothing else.
+    ids = [matches(others.column(i), f"^({_IDENTIFIER.pattern})$").all() for i in (0, 1)]
+    count = int((len(others) > 2 and all(ids)) or cells[:2] in (["u", "v"], ["src", "dst"]))
     for index, name in enumerate(map(_plain, cells)):
         if heading := _HEADING.fullmatch(name):
             under = [_plain(cell) for cell in others.column(index).to_pylist()]

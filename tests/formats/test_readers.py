@@ -79,7 +79,7 @@ def test_signature_files_give_both_kinds_of_id(file, text):
         ("a,b,0.9\nb,c,5e-2\n", [0.9, 0.05]),
         ("a b 8\nb c 2\n", [1, 0.25]),
         ("a b\nb c\n", [1, 1]),
-        ("source,target,pmid\na,b,123\nb,c,456\n", [1, 1]),
+        ("source,target,type\na,b,pp\nb,c,pd\n", [1, 1]),
         ("weight,source,target\n0.9,a,b\n0.5,b,c\n", [0.9, 0.5]),
         ("u\tv\tw\na\tb\t0.9\nb\tc\t0.5\n", [0.9, 0.5]),
         (
@@ -151,6 +151,7 @@ def labels(path):
         (EdgeFile, "a b 0.5\nb c -1\n", "line 2: expected a weight"),
         (EdgeFile, "a;b;0,5\n", "line 1: expected a weight"),
         (EdgeFile, "a pp b\n", "line 1: expected a weight"),
+        (EdgeFile, "source,target,pmid\na,b,123\n", "ambiguous: column 3"),
         (EdgeFile, "a b 1 500\n", "ambiguous"),
         (EdgeFile, "a b\nc\n", "line 2: expected a protein id in column 2"),
         (EdgeFile, "protein1 protein2 combined_score\na b 1001\n", "from 0 to 1000"),

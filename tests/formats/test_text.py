@@ -66,6 +66,11 @@ def test_data_that_resembles_a_header_is_data(tmp_path, first):
     assert cells(table, 2)[0] == first.split("\t")
 
 
+def test_a_header_in_unusual_words_is_told_from_the_ids_below_it(tmp_path):
+    table = Table(write(tmp_path / "t", "Bait\tPrey\n" + "P12345\tQ9Y6K9\n" * 3))
+    assert (table.header, len(cells(table, 2))) == (["bait", "prey"], 3)
+
+
 def test_a_bad_row_is_shown_with_its_line_in_the_file(tmp_path):
     (rows,) = Table(write(tmp_path / "t", "# note\n\n" + CLEAN.replace("0.25", "n/a")))
     with pytest.raises(GographError, match=r"line 5: expected a score.*P2 \| GO:0000002 \| n/a"):
