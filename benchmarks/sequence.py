@@ -47,7 +47,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--compiled", action="store_true", help="also try torch.compile")
     parser.add_argument("--out", default="results/sequence.json")
     options = parser.parse_args(argv)
-    data, machine = dataset_folder(options.data), harness.machine()
+    data, machine = options.data and str(Path(options.data).resolve()), harness.machine()
     counts = CPU_BATCHES if machine["platform"] == "cpu" else ACCELERATOR_BATCHES
     rows, results = [], []
     for preset, work in product(options.preset, options.work):
@@ -57,17 +57,6 @@ def main(argv: list[str] | None = None) -> None:
         results.append(rows[-1] | figures)
     harness.show("Milliseconds a batch, with real sequence lengths", rows)
     harness.save(options.out, {"results": results, "machine": machine})
-
-
-def dataset_folder(given: str | None) -> str:
-    return str(Path(given).resolve()) if given else harness.apart(f"{__spec__.name}:demo")["data"]
-
-
-def demo() -> Figures:
-    """Run apart, so that this process never takes hold of the accelerator."""
-    from gograph.workflows.demo import demo_dataset
-
-    return {"data": str(demo_dataset())}
 
 
 if __name__ == "__main__":

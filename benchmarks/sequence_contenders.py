@@ -18,6 +18,7 @@ from gograph.methods.config import load_config
 from gograph.training.optimizer import Optimizer
 from gograph.training.sequences import derive
 from gograph.training.step import Targets, TrainState, train_steps
+from gograph.workflows.demo import demo_dataset
 
 BUCKET = 32  # the bucketed baseline pads a batch to the next multiple of this
 
@@ -25,9 +26,9 @@ BUCKET = 32  # the bucketed baseline pads a batch to the next multiple of this
 class Workload:
     """A preset with fresh weights, on a dataset's training proteins."""
 
-    def __init__(self, data: str, preset: str, aspect: str) -> None:
+    def __init__(self, data: str | None, preset: str, aspect: str) -> None:
         runtime.start()
-        dataset = load_dataset(data)
+        dataset = load_dataset(data or demo_dataset())
         self.method: Any = load_config(preset)
         self.proteins = dataset.proteins
         self.problem = self.method.problem(dataset.tasks[aspect], dataset.proteins)
@@ -61,7 +62,7 @@ class Workload:
         }
 
 
-def gograph_training(count: int, **job: str) -> Figures:
+def gograph_training(count: int, **job: Any) -> Figures:
     work = Workload(**job)
     mesh, optimizer = data_mesh(jax.devices()[:1]), Optimizer(work.method.learning_rate, count)
     batches, key = work.shuffled(count).astype(np.int32), jax.random.key(0)
@@ -80,7 +81,7 @@ def gograph_training(count: int, **job: str) -> Figures:
     return work.time(partial(train, 1 + count), batches, partial(train, 1))
 
 
-def gograph_prediction(count: int, **job: str) -> Figures:
+def gograph_prediction(count: int, **job: Any) -> Figures:
     work = Workload(**job)
     ready = work.variables | derive(work.objective.model, work.variables, work.problem.data.graph)
     state = {"terms": work.problem.terms, "models": {"0": jax.device_get(ready)}}
@@ -95,7 +96,7 @@ def gograph_prediction(count: int, **job: str) -> Figures:
     return work.time(partial(predict, examples), batches, partial(predict, examples[:1]))
 
 
-def pytorch(count: int, training: bool, bucketed: bool, compiled: bool, **job: str) -> Figures:
+def pytorch(count: int, training: bool, bucketed: bool, compiled: bool, **job: Any) -> Figures:
     """Training keeps its data on the device. Prediction goes from text to scores on the host."""
     import torch
 

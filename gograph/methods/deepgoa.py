@@ -15,8 +15,10 @@ MIN_PROTEINS = {"mf": 25, "bp": 150, "cc": 25}
 
 @dataclass(frozen=True)
 class DeepGOA(SequenceMethod):
-    epochs: int = 20
+    epochs: int = 10
     batch_size: int = 64
+    learning_rate: float = 4e-3
+    schedule: str = "one-cycle"
     hidden: int = 512
     dimension: int = 128  # of the space that proteins and terms share
     gcn_width: int = 256

@@ -48,6 +48,10 @@ class SequenceObjective(Objective):
         )
         return logits, dict(statistics)
 
+    def gathered_bytes(self, data: SequenceData, batch: int) -> int:
+        residues = batch * (data.letters != PAD).sum(1).mean()
+        return int(4 * residues * sum(self.model.widths) * self.model.filters)
+
 
 @partial(jax.jit, static_argnames="model")
 def derive(model: SequenceModel, variables: Variables, graph: SparseMatrix | None) -> Variables:
