@@ -151,9 +151,8 @@ def assess(
         sums = reduce(_added, _over_chunks(count, proteins, advance))
     curves: dict[str, Any] = {name: sweep.curve(sums[name]) for name, sweep in sweeps.items()}
     if protocol.propagation != "none" and not protocol.roots and (rooted := truth.weighted_root()):
-        curves["weighted"] = assess(
-            scores, rooted, replace(protocol, roots=True), resamples
-        ).weighted
+        with_roots = replace(protocol, roots=True)
+        curves["weighted"] = assess(scores, rooted, with_roots, resamples).weighted
     return Assessment(
         protocol,
         plain=curves["plain"],

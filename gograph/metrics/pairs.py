@@ -84,7 +84,7 @@ def predicted_pairs(block: Array) -> list[Pairs]:
 
     An accelerator counts a dense block faster than the host could fetch it.
     """
-    if next(iter(block.devices())).platform == "cpu":
+    if _in_host_memory(block):
         scores = np.asarray(block).ravel()
         present = scores > 0
         if np.count_nonzero(present) < SPARSE_SHARE * len(scores):
@@ -100,9 +100,16 @@ def true_pairs(block: Array, truth: sparse.csr_array) -> tuple[list[Pairs], Floa
     """
     rows = np.repeat(np.arange(truth.shape[0]), np.diff(truth.indptr))
     cells = (truth.indices * ROWS + rows).astype(np.uint32)
-    tiles = padded(cells, 0, TRUE_TILE).reshape(-1, TRUE_TILE)
-    scores = np.concatenate([_look_up(block, tile) for tile in tiles])[: len(cells)]
+    if _in_host_memory(block):  # reading it in place does not wait for the kernels queued before
+        scores = np.asarray(block).ravel()[cells]
+    else:
+        tiles = padded(cells, 0, TRUE_TILE).reshape(-1, TRUE_TILE)
+        scores = np.concatenate([_look_up(block, tile) for tile in tiles])[: len(cells)]
     return tiles_of(scores, cells, TRUE_TILE), scores
+
+
+def _in_host_memory(block: Array) -> bool:
+    return next(iter(block.devices())).platform == "cpu"
 
 
 @jax.jit

@@ -61,9 +61,8 @@ def evaluate(
     )
     runtime.start()
     if run is not None and not for_files:
-        results = _of_runs(
-            [run, against] if against else [run], rules, aspect, ia, resamples, **for_runs
-        )
+        folders = [run, against] if against else [run]
+        results = _of_runs(folders, rules, aspect, ia, resamples, **for_runs)
     elif run is None and predictions and truth and ontology:
         if for_runs:
             raise GographError(f"--{min(for_runs)} needs a run's dataset; leave it out for a file")

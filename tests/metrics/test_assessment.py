@@ -7,14 +7,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pytest import approx
+from scipy import sparse
+from scipy.stats import rankdata
 from sklearn.metrics import average_precision_score, precision_recall_curve, roc_auc_score
 
+from gograph.core.scores import Scores
 from gograph.metrics import assessment, pairs
-from gograph.metrics.assessment import assess
+from gograph.metrics.assessment import Truth, assess
 from gograph.metrics.listed import ListedScores
 from gograph.metrics.protocols import PROTOCOLS, protocol_named
 from tests.metrics import oracle
 from tests.metrics.cases import ONTOLOGY, TERMS, VOCABULARY, case
+from tests.toy import toy_ontology
 
 CAFA = PROTOCOLS["cafa"]
 SHAPES = [(1.0, 2), (0.1, 2), (1.0, 6), (0.3, 1)]  # density and decimals
@@ -89,6 +93,28 @@ def test_no_predictions_at_all(name):
         assert result["aupr"] == approx(given.labels[:, TERMS].mean())
 
 
+@pytest.mark.parametrize("density", [1.0, 0.3])  # counted as a block, and as several lists
+def test_a_block_of_several_tiles(density):
+    rng = np.random.default_rng(0)
+    ontology = toy_ontology(rng, terms=1000)
+    terms = ontology.terms_of("mf")[1:]
+    labels = rng.random((260, len(ontology))) < 0.05
+    true = labels[:, terms]
+    values = (rng.random(true.shape) * 0.8 + 0.2 * true).round(3) * (
+        rng.random(true.shape) < density
+    )
+    truth = Truth.on(ontology, sparse.csr_array(labels), terms, None)
+    protocol = protocol_named("deepgoa", step=0.1)
+    result = assess(Scores.of(terms, values), truth, protocol).summary()
+    _, s = oracle.curve(values, true, protocol.thresholds, ontology.information_content(terms))
+    assert result["smin"] == approx(s.min(), 1e-5)
+    assert result["aupr"] == approx(average_precision_score(true.ravel(), values.ravel()), 1e-9)
+    ranks = rankdata(values, axis=0)  # AUC is the Mann-Whitney statistic
+    positives = true.sum(0)
+    wins = (ranks * true).sum(0) - positives * (positives + 1) / 2
+    assert result["auc"] == approx((wins / positives / (260 - positives)).mean(), 1e-9)
+
+
 def test_a_list_of_pairs_in_any_order_equals_the_dense_scores():
     given = case(2, density=0.2)
     rows, columns = np.nonzero(given.values[:, VOCABULARY])
@@ -105,6 +131,15 @@ def test_chunks_that_do_not_fit_in_memory_are_made_again(monkeypatch):
     expected = assess(given.scores, given.truth, CAFA).summary()
     monkeypatch.setattr(assessment, "HELD_BYTES", 1)
     assert assess(given.scores, given.truth, CAFA).summary() == expected
+
+
+def test_the_accelerators_dense_route_gives_the_same_counts(monkeypatch):
+    given, protocol = case(6, density=0.1), replace(CAFA, by_term=True)
+    expected = assess(given.scores, given.truth, protocol).summary()
+    monkeypatch.setattr(pairs, "_in_host_memory", lambda block: False)
+    result = assess(given.scores, given.truth, protocol).summary()
+    for metric in ("fmax", "smin", "weighted_fmax", "aupr", "m_aupr"):
+        assert result[metric] == approx(expected[metric], 1e-6)
 
 
 def test_sums_keep_their_precision_over_100_000_proteins():

@@ -33,7 +33,7 @@ def test_terms_with_no_ancestor_but_the_root_are_left_alone():
 
 
 def test_information_accretion_counts_proteins_that_have_every_parent():
-    labels = case(0).labels
+    labels = case(0, 600).labels
     labels = labels[labels.any(1)]
     accretion = information_accretion(sparse.csr_array(labels), ONTOLOGY)
     for term in TERMS:

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import jax
 import numpy as np
-import pytest
 from pytest import approx
 from scipy import sparse
 
@@ -19,9 +18,8 @@ def labels_of(given):
     return Labels(np.arange(len(given.labels)), sparse.csr_array(given.labels))
 
 
-@pytest.mark.parametrize("proteins", [300, 5000])  # one chunk of one tile, and several of each
-def test_fmax_counts_terms_outside_the_vocabulary_as_missed(proteins):
-    given = case(0, proteins)
+def test_fmax_counts_terms_outside_the_vocabulary_as_missed():
+    given = case(0)
     expected = oracle.curve(given.values[:, TERMS], given.labels[:, TERMS], LEVELS)[0].max()
     assert metrics.fmax(given.scores, labels_of(given)) == approx(expected, 1e-6)
 
