@@ -25,7 +25,7 @@ def print_explanations(protein: str, explanations: list[Explanation], ontology: 
         console.print(title, style="bold", soft_wrap=True)
         console.print(
             f"Score {each.score:.3f} (cut {each.threshold:g}), validation precision "
-            f"{each.precision:.2f}. Route: {_route(each)}. {SEEN[each.has_term]}".rstrip(),
+            f"{each.precision:.2f}. Route: {_route(each)}. {_remarks(each)}".rstrip(),
             soft_wrap=True,
         )
         table = Table(Column("effect", justify="right"), "kind", "evidence", "", box=None)
@@ -51,7 +51,7 @@ def write_explanations(
             "name": ontology.names[each.term],
             "aspect": ASPECTS[ontology.aspects[each.term]].upper(),
             "route": _route(each),
-            "seen": SEEN[each.has_term],
+            "remarks": _remarks(each),
             "windows": sorted(
                 (reason for reason in each.reasons if reason.clue.kind == "sequences"),
                 key=lambda reason: reason.clue.start,
@@ -71,6 +71,13 @@ def write_explanations(
         box={"width": term_graph.WIDTH, "height": term_graph.HEIGHT},
         no_evidence=NO_EVIDENCE,
     )
+
+
+def _remarks(explanation: Explanation) -> str:
+    remarks = [SEEN[explanation.has_term]]
+    if explanation.route == "best hit":
+        remarks.append(f"It takes the scores of {explanation.via}: explain that protein too.")
+    return " ".join(filter(None, remarks))
 
 
 def _route(explanation: Explanation) -> str:

@@ -80,7 +80,7 @@ class ProteomeReport:
             key=aspect,
             name=ASPECT_NAMES[aspect],
             cut=cut,
-            precision=float(precision_at(self.precision[aspect], np.float32([cut]))[0]),
+            precision=float(precision_at(self.precision[aspect], np.array([cut], np.float32))[0]),
             scored=len(counts) - routes[UNSCORED],
             annotated=int((counts > 0).sum()),
             specific=int(counts.sum()),

@@ -53,12 +53,13 @@ def explain(
             f"{name} has no evidence that this model can score it by; give its sequence with "
             "--fasta, or its --features, --network or --hits"
         )
+    if out:
+        method = method_to_dict(bundle.method)["method"]
+        write_explanations(out, name, explanations, bundle.ontology, method)
     if note := batch.notes(bundle)[0]:
         print(f"{name}: {note}\n")
     print_explanations(name, explanations, bundle.ontology)
     if out:
-        method = method_to_dict(bundle.method)["method"]
-        write_explanations(out, name, explanations, bundle.ontology, method)
         print(f"The page is {out}")
     return explanations
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from gograph.artifacts.bundle import load_bundle
 from gograph.core.errors import GographError, unknown
 from gograph.core.files import PathLike
@@ -128,14 +126,13 @@ def predict(
                 write(block)
                 write_routes(routes, block.counts)
                 result.add(block, routes)
-                nameless += np.count_nonzero(routes.scored & (block.taxa == 0))
+                nameless += int((routes.scored & (block.taxa == 0)).sum())
                 advance(len(routes.ids))
-    print(result)
-    if format == "gaf" and nameless:
-        say(f"{nameless:,} proteins have taxon {UNIDENTIFIED} (unidentified); set it with --taxon")
     if report:
         page.write(report, ", ".join(path.name for path in sources), method)
-        print(f"The report is {report}")
+    print(result, *[f"The report is {report}"] * bool(report), sep="\n")
+    if format == "gaf" and nameless:
+        say(f"{nameless:,} proteins have taxon {UNIDENTIFIED} (unidentified); set it with --taxon")
     return result
 
 

@@ -18,6 +18,7 @@ from gograph.data.homology import require_hits, with_hits
 from gograph.data.queries import append_queries
 from gograph.formats.fasta import Record, read_fasta
 from gograph.formats.ids import read_ids
+from gograph.formats.text import expand
 from gograph.training.embedding import ensure_embeddings
 
 # Sequences are streamed when nothing else is needed. Other methods repeat their work on the
@@ -41,8 +42,8 @@ class Evidence:
             raise GographError(f"--taxon is {self.taxon}; give an NCBI taxon id, such as 9606")
 
     @property
-    def paths(self) -> list[PathLike]:
-        single = filter(None, (self.hits, self.embeddings))
+    def paths(self) -> list[Path]:
+        single = *expand(self.hits), *expand(self.embeddings)
         return [*self.features, *self.network, *self.aliases, *single]
 
 
