@@ -55,9 +55,7 @@ class DeepGOAModel(SequenceModel):
     def __call__(
         self, letters: jax.Array, graph: SparseMatrix | None, training: Training | None = None
     ) -> jax.Array:
-        if self.has_variable("derived", "term_vectors"):
-            terms = self.get_variable("derived", "term_vectors").astype(self.dtype)
-        else:
-            terms = self.term_vectors(graph)
+        stored: jax.Array | None = self.get_variable("derived", "term_vectors")
+        terms = self.term_vectors(graph) if stored is None else stored.astype(self.dtype)
         proteins = self.protein_vectors(letters, training)
         return jnp.matmul(proteins, terms.T, preferred_element_type=jnp.float32)

@@ -56,7 +56,8 @@ class SequenceObjective(Objective):
 @partial(jax.jit, static_argnames="model")
 def derive(model: SequenceModel, variables: Variables, graph: SparseMatrix | None) -> Variables:
     """The collection that inference needs beside `variables`, if the model has one."""
-    derived = model.apply(variables, graph, method="derived")
+    with jax.default_matmul_precision("highest"):  # not a GPU's default: scores must not drift
+        derived = model.apply(variables, graph, method="derived")
     return {"derived": derived} if derived else {}
 
 
@@ -67,12 +68,13 @@ def mean_scores(
     """[rows, terms] the models' mean scores; zeros for a row of padding."""
 
     def on_shard(ensemble: Sequence[Variables], letters: jax.Array) -> jax.Array:
-        total = sum(jax.nn.sigmoid(model.apply(each, letters, None)) for each in ensemble)
-        return jnp.where(letters[:, :1] == PAD, 0, total / len(ensemble))
+        logits = jnp.array([model.apply(each, letters, None) for each in ensemble])
+        return jnp.where(letters[:, :1] == PAD, 0, jax.nn.sigmoid(logits).mean(0))
 
     specs = (P(), P(AXIS))
     sharded = jax.shard_map(on_shard, mesh=mesh, in_specs=specs, out_specs=P(AXIS), check_vma=False)
-    return sharded(ensemble, letters)
+    with jax.default_matmul_precision("highest"):
+        return sharded(ensemble, letters)
 
 
 class SequenceScorer:
