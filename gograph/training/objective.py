@@ -42,6 +42,10 @@ class Objective(ABC):
         """[batch] each example's loss: mean binary cross-entropy, with one logarithm a term."""
         return (jax.nn.softplus(logits) - logits * targets).mean(axis=1)
 
+    def gathered_bytes(self, data: Tree, batch: int) -> int:
+        """Roughly what a step on `batch` examples reads in gather loops, which no trace counts."""
+        return 0
+
     def enlarged(self) -> "Objective":
         """The same objective with room for larger batches."""
         raise NotImplementedError(f"{type(self).__name__} must fit every batch")
