@@ -134,7 +134,7 @@ class _GraphModel(Portable):
     def reference(self) -> Tensors:
         graph, nodes = self.method.graph(self.bundle.proteins), self._nodes
         neighbours, weights = _slots(graph.edges[nodes][:, nodes])
-        arrays = {"features": _slots(graph.signatures[nodes])[0]}
+        arrays: Tensors = {"features": _slots(graph.signatures[nodes])[0]}
         arrays |= {"neighbours": neighbours, "weights": weights}
         return arrays if graph.vectors is None else arrays | {"vectors": graph.vectors[nodes]}
 

@@ -7,9 +7,9 @@ COMMAND.flag("out", "The run's folder. The same command resumes a stopped run", 
 COMMAND.flag("data", "A dataset from `gograph prepare`. Default: the bundled human data")
 COMMAND.flag("config", "A preset's name or a TOML file. Default: deepgraphgo")
 COMMAND.flag("aspect", "Some of mf,bp,cc. Default: every aspect that has labels")
-COMMAND.flag("set", "key=value, to change a setting; repeat it for more", flags.DEFINE_multi_string)
-COMMAND.flag("species", "Learn only from these taxon ids, as in 9606,10090")
-COMMAND.flag("exclude_species", "Learn from all but these taxon ids")
+COMMAND.flag("set", "key=value, to change a setting", flags.DEFINE_multi_string)
+COMMAND.flag("species", "Learn only from these names or taxon ids, as in human,10090")
+COMMAND.flag("exclude_species", "Learn from all but these")
 COMMAND.flag("overwrite", "Replace the run that --out holds", flags.DEFINE_boolean)
 COMMAND.flag(
     "checkpoint_seconds",

@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -27,6 +28,8 @@ def join(
         return
     if cluster and cluster not in CLUSTERS:
         raise unknown("cluster", cluster, CLUSTERS)
+    if cluster == "slurm" and "SLURM_STEP_NODELIST" not in os.environ:
+        raise GographError("--cluster slurm found no job step; start the command with `srun`")
     if not cluster and not all(given):
         raise GographError("give --coordinator, --processes and --process_id, or else --cluster")
     host, _, port = (coordinator or "").rpartition(":")
@@ -42,7 +45,7 @@ def join(
             cluster_detection_method=CLUSTERS[cluster] if cluster else "deactivate",
             coordinator_bind_address=coordinator if _is_loopback(host) else None,
         )
-    except (ValueError, KeyError, RuntimeError) as error:
+    except (ValueError, RuntimeError) as error:
         remedy = f"is this a {cluster} job?" if cluster else "check the three flags on every host"
         raise GographError(f"cannot join the other processes ({error}); {remedy}") from None
     console.quiet = not is_first()

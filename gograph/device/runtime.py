@@ -10,14 +10,15 @@ import jax
 
 from gograph.core.files import cache_folder
 
+_CACHE = "jax_compilation_cache_dir"
 _CACHE_FAULT = re.compile(r"Error \w+ persistent compilation cache entry for '([^']*)'")
 
 
 def start() -> None:
     """Keep compiled programs between commands, in JAX's own cache folder if the user set one."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values[_CACHE] is None:
         with contextlib.suppress(OSError):  # a read-only home only costs compile time
-            jax.config.update("jax_compilation_cache_dir", str(cache_folder("compiled")))
+            jax.config.update(_CACHE, str(cache_folder("compiled")))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     if not isinstance(warnings.showwarning, _CacheMender):
         warnings.showwarning = _CacheMender()
@@ -35,7 +36,7 @@ class _CacheMender:
 
     def __call__(self, message: Warning | str, *details: Any, **named: Any) -> None:
         if fault := _CACHE_FAULT.match(str(message)):
-            for entry in Path(jax.config.jax_compilation_cache_dir).glob(f"{fault[1]}-*"):
+            for entry in Path(jax.config.values[_CACHE]).glob(f"{fault[1]}-*"):
                 with contextlib.suppress(OSError):
                     entry.unlink()
         else:

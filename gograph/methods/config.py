@@ -90,7 +90,8 @@ def _table_of(overrides: Overrides) -> Table:
         pairs = [overrides] if isinstance(overrides, str) else list(overrides)
         if malformed := [pair for pair in pairs if "=" not in pair]:
             raise GographError(f"--set {malformed[0]} has no value; write --set key=value")
-        overrides = dict(map(str.strip, pair.split("=", 1)) for pair in pairs)  # type: ignore[misc]
+        parts = (pair.partition("=") for pair in pairs)
+        overrides = {key.strip(): value.strip() for key, _, value in parts}
     root: dict[str, Any] = {}
     for key in sorted(overrides):  # so that `a=preset` comes before `a.b=1`
         *parents, last = key.split(".")

@@ -58,7 +58,8 @@ def fit_jobs(jobs: Sequence[Job], parallel: str) -> list[Variables]:
 @contextmanager
 def _halting() -> Iterator[threading.Event]:
     """An event that SIGTERM or Ctrl-C sets. The signal takes effect once the block has ended."""
-    halt, received = threading.Event(), []
+    halt = threading.Event()
+    received: list[int] = []
 
     def handle(number: int, frame: Any) -> None:
         if received and number == signal.SIGINT:

@@ -77,8 +77,8 @@ class Loop:
         self.job, self.context, self.halt = job, job.context, halt
         self.mesh = data_mesh(devices)
         self.spans_hosts = len({device.process_index for device in devices}) > 1
-        keeps_files = self.context.folder and (hosts.is_first() or not self.spans_hosts)
-        self.checkpoints = Checkpoints(self.context.folder) if keeps_files else None
+        folder = self.context.folder if hosts.is_first() or not self.spans_hosts else None
+        self.checkpoints = Checkpoints(folder) if folder else None
         self.objective = job.problem.objective(job.schedule.share(len(devices)))
         self.at = Position()
         self.stretch = 1  # steps in the next call; set from the speed of the last one

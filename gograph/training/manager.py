@@ -5,6 +5,7 @@ so the payload has a handler of its own. Orbax runs it in the background, commit
 atomically, and then deletes the checkpoint before it.
 """
 
+import logging
 import threading
 import zlib
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,6 +20,9 @@ from gograph.formats.tensors import load_tensors, save_tensors
 
 _FILE = "state.safetensors"
 _numbering = threading.Lock()  # Orbax numbers its saves with one counter for all threads
+
+# Orbax logs the traceback of each error that it goes on to raise; the caller reports it in a line.
+logging.getLogger("absl").addFilter(lambda record: "orbax" not in record.pathname)
 
 
 class _Handler(ocp.AsyncCheckpointHandler):

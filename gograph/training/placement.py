@@ -31,6 +31,7 @@ class Traffic:
 
     weights: int
     activations: int  # that the backward pass keeps, for the whole batch
+    gathered: int = 0  # read by the model's own loops, for the whole batch
 
     @classmethod
     def of(cls, schedule: Schedule) -> "Traffic":
@@ -52,7 +53,8 @@ class Traffic:
         kept = {id(var): var.aval for var in program.outvars}
         for var in program.invars:
             kept.pop(id(var), None)
-        return cls(_bytes(variables["params"]), _bytes(list(kept.values())))
+        gathered = objective.gathered_bytes(data, size)
+        return cls(_bytes(variables["params"]), _bytes(list(kept.values())), gathered)
 
     def exchanged(self, devices: int) -> float:
         """What each device sends in a ring all-reduce of the gradient."""
@@ -60,8 +62,8 @@ class Traffic:
 
     def cost(self, devices: int, slowness: float = LINK_SLOWNESS) -> float:
         """A step's time on each of `devices`, as the bytes that memory would move meanwhile."""
-        moved = UPDATE_PASSES * self.weights + ACTIVATION_PASSES * self.activations / devices
-        return moved + slowness * self.exchanged(devices)
+        divided = (ACTIVATION_PASSES * self.activations + self.gathered) / devices
+        return UPDATE_PASSES * self.weights + divided + slowness * self.exchanged(devices)
 
 
 def _bytes(shapes: Tree) -> int:

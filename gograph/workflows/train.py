@@ -26,6 +26,7 @@ from gograph.data.dataset import Dataset
 from gograph.data.homology import require_hits
 from gograph.data.store import load_dataset
 from gograph.device import hosts, runtime
+from gograph.formats.sources import parse_species
 from gograph.methods.base import Method, State
 from gograph.methods.config import Overrides, decisive, load_config, method_to_dict
 from gograph.methods.trained import Trained
@@ -146,16 +147,17 @@ def _plan(
     return _Plan(method, dataset, tasks, reused, record)
 
 
-def _taxa(species: Species, present: Ints) -> list[int]:
-    names = str(species).split(",") if isinstance(species, str | int) else map(str, species)
-    known = {str(taxon) for taxon in np.unique(present) if taxon}
-    wanted = {name.strip() for name in names} - {""}
-    if strangers := sorted(wanted - known):
-        raise GographError(
-            f"the dataset has no species {strangers[0]!r}; give NCBI taxon ids from among: "
-            + ", ".join(sorted(known, key=int))
-        )
-    return sorted(map(int, wanted))
+def _taxa(species: Species, taxa: Ints) -> list[int]:
+    named = parse_species([species] if isinstance(species, int) else species) if species else []
+    present, chosen = set(np.unique(taxa).tolist()) - {0}, []
+    for each in named:
+        if not (found := present & {each.taxon, each.string_taxon}):
+            raise GographError(
+                f"the dataset has no protein of species {each.name}; its taxa are: "
+                + (", ".join(map(str, sorted(present))) or "unknown, so prepare it with --taxa")
+            )
+        chosen += found
+    return sorted(set(chosen))
 
 
 def _carry_out(plan: _Plan, folder: Path, context: Context) -> None:

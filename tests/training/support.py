@@ -46,6 +46,7 @@ def _child(devices, function, arguments):
 
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_num_cpu_devices", devices)
+    jax.config.update("jax_disable_most_optimizations", True)  # compiling is most of the time
     METHODS["linear"] = linear.PATH
     runtime.start()
     function(*arguments)

@@ -129,7 +129,7 @@ def test_a_run_that_failed_with_nothing_saved_does_not_block_the_corrected_one(d
 
 @pytest.mark.parametrize(("flag", "taxon"), [("species", 9606), ("exclude_species", 10090)])
 def test_only_the_chosen_species_are_learnt_from(toy, data, tmp_path, flag, taxon):
-    run = train(tmp_path, data, config="naive", **{flag: "9606"})
+    run = train(tmp_path, data, config="naive", **{flag: "human"})
     task, whole = run.bundle.models["mf"].task, toy.tasks["mf"]
     for part, rows in ((task.train, whole.train.rows), (task.valid, whole.valid.rows)):
         np.testing.assert_array_equal(part.rows, rows[toy.proteins.taxa[rows] == taxon])
