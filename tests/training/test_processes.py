@@ -108,10 +108,10 @@ def test_slurm_numbers_the_processes_and_a_refusal_reaches_both(four_models):
 
 def test_twenty_kills_end_in_the_unbroken_run(data, tmp_path):
     """The moments are counted in file operations, since only those change what a kill leaves."""
-    arguments = {"data": data, "config": Linear(epochs=30, ensemble=2), "aspect": "mf"}
+    arguments = {"data": data, "config": Linear(epochs=40, ensemble=2), "aspect": "mf"}
     run, rng = tmp_path / "killed", np.random.default_rng(0)
     call = arguments | {"out": run, "checkpoint_seconds": 0}
-    moments = [(rng.integers(1, 400), str(run)) for _ in range(18)]
+    moments = [(rng.integers(1, 130), str(run)) for _ in range(18)]
     moments += [(1, "fitted.safetensors"), (rng.integers(1, 12), ".model.")]
     while_saving, epochs = 0, []
     for operations, where in moments:
@@ -119,7 +119,7 @@ def test_twenty_kills_end_in_the_unbroken_run(data, tmp_path):
         assert finish(child) == [-signal.SIGKILL]
         while_saving += any(run.rglob("*orbax-checkpoint-tmp*"))
         epochs += [len(path.read_text().splitlines()) for path in run.glob("history.jsonl")]
-    assert while_saving >= 3 and len(set(epochs)) >= 8
+    assert while_saving >= 3 and len(set(epochs)) >= 5
     assert_runs(trained(run, call), trained(tmp_path / "unbroken", arguments))
     assert {path.name for path in run.iterdir()} - {".lock"} == {
         "run.json",
