@@ -17,6 +17,7 @@ METHODS = {
     "ranker": "gograph.methods.ranker:Ranker",
     "deepgoa": "gograph.methods.deepgoa:DeepGOA",
     "deepgocnn": "gograph.methods.deepgocnn:DeepGOCNN",
+    "best": "gograph.methods.best:Best",
 }
 
 
