@@ -8,10 +8,12 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 AXIS = "data"
 
 # For `jax.jit(compiler_options=…)`. Left alone, XLA stops at 256-bit vectors on a CPU that has
-# wider ones, and copies a weight matrix in every step before updating it in place.
+# wider ones, copies a weight matrix in every step before updating it in place, and on a GPU can
+# spend longer trying out matrix kernels than training takes.
 COMPILER_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_copy_insertion_use_region_analysis": True,
+    "xla_gpu_enable_triton_gemm": False,
 }
 
 
