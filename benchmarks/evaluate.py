@@ -81,7 +81,7 @@ def timed(command: list[object], limit: float, **environment: str) -> Figures:
         list(map(str, command)),
         env=os.environ | environment,
         stdout=subprocess.DEVNULL,
-        start_new_session=True,
+        process_group=0,
     )
     deadline = threading.Timer(limit, os.killpg, (process.pid, signal.SIGKILL))
     deadline.start()

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from gograph.core.arrays import Floats, Ints
-from gograph.core.ontology import Ontology
+from gograph.core.ontology import ASPECTS, Ontology
 from gograph.core.progress import progress
 from gograph.core.scores import Scores
 from gograph.device.mesh import data_mesh
@@ -132,7 +132,8 @@ def assess(
 ) -> Assessment:
     """Measure `scores`, which has one row for each protein of `truth`."""
     proteins, chunks = len(scores), _Chunks(scores, truth, protocol)
-    with progress("Evaluating", 2 * proteins) as advance:
+    aspect = ASPECTS[truth.ontology.aspects[truth.terms[0]]]
+    with progress(f"Evaluating {aspect.upper()}", 2 * proteins) as advance:
         found = _over_chunks(chunks.true_scores, proteins, advance)
         true_scores, ranked_scores = map(np.concatenate, zip(*found, strict=True))
         rankers = _rankers(chunks, true_scores, ranked_scores)
