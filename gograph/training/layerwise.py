@@ -67,9 +67,11 @@ def _by_blocks(layer: Callable[[SparseMatrix, jax.Array], jax.Array], matrix: Ra
         starts, lengths = take(matrix.starts, rows), take(matrix.lengths, rows)
         return layer(SparseMatrix(replace(matrix, starts=starts, lengths=lengths)), rows)
 
-    share = -(-len(matrix.starts) // (BLOCK * lax.axis_size(AXIS)))
+    devices = lax.axis_size(AXIS)
+    share = -(-len(matrix.starts) // (BLOCK * devices))
     blocks = lax.map(block, (lax.axis_index(AXIS) * share + jnp.arange(share)) * BLOCK)
-    return lax.all_gather(blocks.reshape(share * BLOCK, -1), AXIS, tiled=True)
+    rows = blocks.reshape(share * BLOCK, -1)
+    return lax.all_gather(rows, AXIS, tiled=True) if devices > 1 else rows  # it would copy
 
 
 @partial(jax.jit, static_argnames=("model", "mesh"), compiler_options=COMPILER_OPTIONS)
