@@ -18,6 +18,7 @@ METHODS = {
     "deepgoa": "gograph.methods.deepgoa:DeepGOA",
     "deepgocnn": "gograph.methods.deepgocnn:DeepGOCNN",
     "best": "gograph.methods.best:Best",
+    "profile": "gograph.methods.profile:Profile",
 }
 
 
