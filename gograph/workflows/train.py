@@ -129,6 +129,7 @@ def _plan(
         )
     tasks = {name: dataset.tasks[name].among(keep) for name in aspects}
     method, reused = reuse_runs(method, dataset, tasks)
+    method = method.suited_to(dataset.proteins)
     check_needs(method, dataset.proteins)
     for name, task in tasks.items():
         if not (len(task.train) and len(task.valid)):
@@ -149,7 +150,8 @@ def _plan(
 
 def _taxa(species: Species, taxa: Ints) -> list[int]:
     named = parse_species([species] if isinstance(species, int) else species) if species else []
-    present, chosen = set(np.unique(taxa).tolist()) - {0}, []
+    present = set(np.unique(taxa).tolist()) - {0}
+    chosen: list[int] = []
     for each in named:
         if not (found := present & {each.taxon, each.string_taxon}):
             raise GographError(
