@@ -31,6 +31,13 @@ def linear(weights: dict[str, Any]) -> nn.Linear:
     return layer
 
 
+def global_max(maps: Tensor) -> Tensor:
+    """Pooling is vectorised on a CPU. A reduction suits a GPU, and compiles for any length."""
+    if maps.is_cuda or torch.compiler.is_compiling():
+        return maps.flatten(2).max(2).values
+    return functional.max_pool2d(maps, maps.shape[2:]).flatten(1)
+
+
 class Encoder(nn.Module):
     def __init__(self, weights: dict[str, Any], statistics: dict[str, Any] | None) -> None:
         super().__init__()
@@ -56,7 +63,7 @@ class Encoder(nn.Module):
             # As images of height 1 with channels last, which has the fastest kernels.
             turned = (kernel * turn[:, None, None])[:, :, None]
             maps = functional.conv2d(inputs[:, None].permute(0, 3, 1, 2), turned)
-            pooled.append(functional.max_pool2d(maps + mask, (1, length)).flatten(1))
+            pooled.append(global_max(maps + mask))
             if self.scale is not None and self.training:
                 moments.append(torch.stack([maps.sum((0, 2, 3)), (maps * maps).sum((0, 2, 3))]))
         features = torch.cat(pooled, 1) * sign

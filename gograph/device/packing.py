@@ -20,7 +20,7 @@ TILE = 1 << TILE_BITS  # windows in a tile
 # A CPU wants a chunk that stays in cache. An accelerator waits for the host between chunks, so
 # it gets room for a whole batch of proteins of the usual length.
 CPU_CHUNK_TILES = 32
-ACCELERATOR_TILES_PER_PROTEIN = 10
+ACCELERATOR_TILES_PER_PROTEIN = 11
 
 UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 

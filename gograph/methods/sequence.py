@@ -4,11 +4,11 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import jax
 import numpy as np
 
-from gograph.core.arrays import Bools, Ints
+from gograph.core.arrays import Ints
 from gograph.core.errors import GographError
+from gograph.core.evidence import Sequences
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
@@ -20,7 +20,12 @@ from gograph.models.sequence_cnn import SequenceModel
 from gograph.training.context import Context
 from gograph.training.objective import Variables
 from gograph.training.problem import Problem
-from gograph.training.sequences import SequenceData, SequenceObjective, SequenceScorer, derive
+from gograph.training.sequences import (
+    SequenceData,
+    SequenceObjective,
+    SequenceScorer,
+    for_inference,
+)
 
 
 @dataclass(frozen=True)
@@ -61,31 +66,23 @@ class SequenceMethod(Trained):
         return None
 
     def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
-        return task.among(sequenced(proteins)).valid.rows
-
-    def learnable(self, task: Task, proteins: Proteins) -> tuple[Task, Ints]:
-        """The frequent terms, and the task on the proteins with a sequence.
-
-        Training proteins that have none of those terms are left out.
-        """
-        task = task.among(sequenced(proteins))
-        published = self.published_min_proteins(task.aspect)
-        terms = task.frequent_terms(published if self.min_proteins is None else self.min_proteins)
-        labelled = np.diff(task.train.matrix[:, terms].indptr) > 0
-        return replace(task, train=task.train.where(labelled)), terms
+        return task.among(sequences_of(proteins).present).valid.rows
 
     def problem(self, task: Task, proteins: Proteins) -> Problem:
-        task, terms = self.learnable(task, proteins)
-        assert proteins.sequences is not None
-        length = min(self.max_length, proteins.sequences.lengths[task.train.rows].max())
-        letters = encode(proteins.sequences, task.train.rows, length)
+        """Training proteins that have none of the frequent terms are left out."""
+        sequences = sequences_of(proteins)
+        task = task.among(sequences.present)
+        published = self.published_min_proteins(task.aspect)
+        terms = task.frequent_terms(published if self.min_proteins is None else self.min_proteins)
+        task = replace(task, train=task.train.where(task.train.matrix[:, terms].sum(1) > 0))
+        length = min(self.max_length, sequences.lengths[task.train.rows].max())
+        data = SequenceData(encode(sequences, task.train.rows, length), self.graph(task, terms))
         model = self.model(len(terms))
 
-        def validate(variables: Variables, data: SequenceData) -> Scores:
-            ready = variables | derive(model, variables, data.graph)
-            return self._scores([ready], terms, proteins, task.valid.rows)
+        def validate(variables: Variables, _: SequenceData) -> Scores:
+            ready = for_inference(model, variables, data)
+            return self._scores([ready], terms, sequences, task.valid.rows)
 
-        data = SequenceData(letters, self.graph(task, terms))
         return Problem(task, terms, data, lambda _: SequenceObjective(model), validate)
 
     def fit_together(
@@ -93,25 +90,23 @@ class SequenceMethod(Trained):
     ) -> list[State]:
         states = super().fit_together(tasks, proteins, contexts)
         for task, state in zip(tasks, states, strict=True):
-            task, terms = self.learnable(task, proteins)
-            model, graph = self.model(len(terms)), self.graph(task, terms)
-            for variables in state["models"].values():
-                variables.update(jax.device_get(derive(model, variables, graph)))
+            model, data = self.model(len(state["terms"])), self.problem(task, proteins).data
+            for member, variables in state["models"].items():
+                state["models"][member] = for_inference(model, variables, data)
         return states
 
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
-        return self._scores(list(state["models"].values()), state["terms"], proteins, rows)
+        ensemble = list(state["models"].values())
+        return self._scores(ensemble, state["terms"], sequences_of(proteins), rows)
 
     def _scores(
-        self, ensemble: list[Variables], terms: Ints, proteins: Proteins, rows: Ints
+        self, ensemble: list[Variables], terms: Ints, sequences: Sequences, rows: Ints
     ) -> Scores:
-        sequences = proteins.sequences
-        assert sequences is not None
         scorer = SequenceScorer(self.model(len(terms)), ensemble, self.max_length)
         routes = np.where(sequences.present[rows], "sequence", "").astype(object)
         return Scores(terms, routes, lambda positions: scorer(sequences, rows[positions]))
 
 
-def sequenced(proteins: Proteins) -> Bools:
+def sequences_of(proteins: Proteins) -> Sequences:
     assert proteins.sequences is not None  # `needs` is checked first
-    return proteins.sequences.present
+    return proteins.sequences

@@ -12,14 +12,15 @@ from jax.sharding import Mesh
 from jax.sharding import PartitionSpec as P
 
 from gograph.core.arrays import Floats, Ints
-from gograph.core.evidence import Sequences
+from gograph.core.evidence import UNKNOWN_RESIDUE, Sequences
 from gograph.device.mesh import AXIS, COMPILER_OPTIONS, by_rows, data_mesh, replicated
-from gograph.device.packing import PAD, encode
+from gograph.device.packing import ALPHABET, PAD, encode
 from gograph.device.sparse import SparseMatrix
 from gograph.models.sequence_cnn import SequenceModel, Training
 from gograph.training.objective import Objective, Tree, Variables
 
 BLOCK_ROWS = 256  # proteins a device scores in one call; rows of padding cost next to nothing
+COMPOSITION_PROTEINS = 1000  # enough to know how common each residue is
 
 
 class SequenceData(NamedTuple):
@@ -59,6 +60,22 @@ def derive(model: SequenceModel, variables: Variables, graph: SparseMatrix | Non
     with jax.default_matmul_precision("highest"):  # not a GPU's default: scores must not drift
         derived = model.apply(variables, graph, method="derived")
     return {"derived": derived} if derived else {}
+
+
+def for_inference(model: SequenceModel, variables: Variables, data: SequenceData) -> Variables:
+    """Trained variables on the host, with what is derived from them, and X made neutral.
+
+    Training sets hold too few X to learn its kernel rows, and a run of them would then act as a
+    strong motif. It gets the rows of the average training residue instead.
+    """
+    ready = jax.tree.map(np.array, variables | derive(model, variables, data.graph))
+    sample = data.letters[:: 1 + len(data.letters) // COMPOSITION_PROTEINS]
+    unknown = ALPHABET.index(UNKNOWN_RESIDUE)
+    counts = 1 + np.bincount(sample.ravel(), minlength=unknown)[:unknown]
+    for width in model.widths:
+        kernel = ready["params"]["cnn"][f"kernel_{width}"]
+        kernel[:, unknown] = np.average(kernel[:, :unknown], axis=1, weights=counts)
+    return ready
 
 
 @partial(jax.jit, static_argnames=("model", "mesh"), compiler_options=COMPILER_OPTIONS)

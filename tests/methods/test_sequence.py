@@ -8,7 +8,7 @@ import pytest
 
 from gograph.core.arrays import strings
 from gograph.core.errors import GographError
-from gograph.core.evidence import Sequences
+from gograph.core.evidence import AMINO_ACIDS, Sequences
 from gograph.core.proteins import Proteins
 from gograph.methods.deepgoa import DeepGOA
 from gograph.methods.deepgocnn import DeepGOCNN
@@ -60,7 +60,7 @@ def test_a_score_depends_on_nothing_but_the_sequence(fitted, toy):
 def test_any_length_is_scored_and_only_the_start_is_read(fitted, toy):
     start, motif = b"A" * 1990, toy.proteins.sequences[0]
     cut = (start + motif)[:2000]
-    sequences = [b"MKV", b"XXXXX", cut, start + motif * 400, cut[:1999], b""]
+    sequences = [b"MKV", b"XXXXX", cut, start + motif * 400, start, b""]
     scores = predict(fitted, toy, sequences)
     values = scores.dense()
     assert fitted[0].residues_read == 2000
@@ -69,6 +69,14 @@ def test_any_length_is_scored_and_only_the_start_is_read(fitted, toy):
     np.testing.assert_array_equal(values[2], values[3])
     assert (values[2] != values[4]).any()
     assert not values[5].any()
+
+
+def test_an_unknown_residue_responds_as_the_average_one(fitted, toy):
+    sequences = toy.proteins.sequences
+    text = b"".join(sequences[row] for row in toy.tasks["mf"].train.rows).decode()
+    shares = np.array([text.count(letter) for letter in AMINO_ACIDS]) / len(text)
+    kernel = fitted[1]["models"]["0"]["params"]["cnn"]["kernel_8"]
+    np.testing.assert_allclose(kernel[:, 20], shares @ kernel[:, :20], atol=1e-3)
 
 
 @pytest.mark.parametrize("fitted", [GOA], indirect=True)
