@@ -50,9 +50,10 @@ def without(proteins: Proteins, row: int, clue: Clue) -> Proteins:
         evidence = replace(evidence, vectors=vectors, present=present)
     else:
         first, last = map(int, clue.name.split("-"))
-        letters = evidence.letters.copy()
-        letters[evidence.offsets[row] :][first - 1 : last] = ord("X")
-        evidence = replace(evidence, letters=letters)
+        start = evidence.offsets[row]
+        letters = np.delete(evidence.letters, slice(start + first - 1, start + last))
+        offsets = evidence.offsets - (last - first + 1) * (np.arange(len(proteins) + 1) > row)
+        evidence = replace(evidence, offsets=offsets, letters=letters)
     return replace(proteins, **{clue.kind: evidence})
 
 
@@ -60,7 +61,7 @@ def falls(bundle: Bundle, aspect: str, cases: Iterable[tuple[int, Iterable[int]]
     """For rows and their terms: the first clue's stated and real effects, and a random clue's."""
     proteins, rng = bundle.proteins, np.random.default_rng(0)
     bundle = replace(bundle, models={aspect: bundle.models[aspect]})
-    homology = "hits" in bundle.method.needs  # held, so masking residues starts no new search
+    homology = "hits" in bundle.method.needs  # held, so cutting residues starts no new search
 
     def fall(row: int, term: int, score: float, clue: Clue) -> float:
         held = holding_hits(proteins, row) if clue.kind == "hits" or homology else proteins

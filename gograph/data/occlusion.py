@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from gograph.core.arrays import Ints, offsets_of, strings
-from gograph.core.evidence import UNKNOWN_RESIDUE, Hits, Sequences
+from gograph.core.evidence import Hits, Sequences
 from gograph.core.explanation import Clue
 from gograph.core.proteins import Proteins
 from gograph.data import hit_table
@@ -114,11 +114,11 @@ def with_copies(proteins: Proteins, row: int, lacking: Sequence[Clue]) -> tuple[
         vectors[blank], present[blank] = 0, False
         evidence["embeddings"] = replace(embeddings, vectors=vectors, present=present)
     if sequences := proteins.sequences:
-        masked = Sequences.of([_masked(sequences[row], clue) for clue in lacking])
+        added = Sequences.of([_shortened(sequences[row], clue) for clue in lacking])
         evidence["sequences"] = replace(
             sequences,
-            offsets=offsets_of(sequences.lengths[sources]),
-            letters=np.concatenate([sequences.letters, masked.letters]),
+            offsets=offsets_of(np.concatenate([sequences.lengths, added.lengths])),
+            letters=np.concatenate([sequences.letters, added.letters]),
         )
     ids = np.concatenate([proteins.ids, strings(f"copy {copy}" for copy in copies)])
     return replace(proteins, ids=ids, taxa=proteins.taxa[sources], **evidence), copies
@@ -128,9 +128,6 @@ def _own(offsets: Ints, row: int) -> Ints:
     return np.arange(offsets[row], offsets[row + 1])
 
 
-def _masked(sequence: bytes, clue: Clue) -> bytes:
-    """Unknown residues stand in for a window, so that the rest stay where they were."""
-    if clue.kind != "sequences":
-        return sequence
-    unknown = UNKNOWN_RESIDUE.encode() * (clue.stop - clue.start)
-    return sequence[: clue.start] + unknown + sequence[clue.stop :]
+def _shortened(sequence: bytes, clue: Clue) -> bytes:
+    """A window is cut out, not masked: to a model, a run of X is a strong motif of its own."""
+    return sequence[: clue.start] + sequence[clue.stop :] if clue.kind == "sequences" else sequence

@@ -138,10 +138,8 @@ def _find(bundle: Bundle, name: str, fasta: Paths, evidence: Evidence) -> Batch:
     records = list(read_fasta(fasta))
     if name not in (ids := [record.id for record in records]):
         raise GographError(f"{name} is not in --fasta, whose ids are like {ids[0]}; check the id")
-    # A protein's new neighbours count towards its scores, as they do in `predict`.
-    if not evidence.network:
-        records, ids = [records[ids.index(name)]], [name]
-    return sequence_batch(bundle, records, evidence).take([ids.index(name)])
+    position = ids.index(name)
+    return sequence_batch(bundle, records, evidence, slice(position, position + 1))
 
 
 def _goes_through_a_hit(bundle: Bundle, aspect: str, proteins: Proteins, row: int) -> bool:

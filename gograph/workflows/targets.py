@@ -53,7 +53,7 @@ class Batch:
     proteins: Proteins  # the reference proteins, and then any new ones
     rows: Ints  # [targets]; -1 for a name about which nothing is known
 
-    def take(self, positions: slice | list[int]) -> "Batch":
+    def take(self, positions: slice) -> "Batch":
         return Batch(self.names[positions], self.proteins, self.rows[positions])
 
     def notes(self, bundle: Bundle) -> Strings:
@@ -128,8 +128,10 @@ def named_batch(bundle: Bundle, names: list[str], evidence: Evidence) -> Batch:
     return Batch(strings(names), _with_taxon(proteins, rows[rows >= 0], evidence.taxon), rows)
 
 
-def sequence_batch(bundle: Bundle, records: list[Record], evidence: Evidence) -> Batch:
-    """Each record as the reference protein that it is, or else as a new protein."""
+def sequence_batch(
+    bundle: Bundle, records: list[Record], evidence: Evidence, wanted: slice = slice(None)
+) -> Batch:
+    """The `wanted` records, each as the reference protein that it is or else as a new protein."""
     proteins, rows = append_queries(
         bundle.proteins,
         records,
@@ -139,13 +141,15 @@ def sequence_batch(bundle: Bundle, records: list[Record], evidence: Evidence) ->
         hits=evidence.hits,
         embeddings=evidence.embeddings,
     )
-    new = rows[rows >= proteins.reference]
+    new = rows[wanted] >= proteins.reference
     if "hits" in bundle.method.needs:
         require_hits(proteins)
-    if proteins.signatures and len(new) and not evidence.features:
+    if proteins.signatures and new.any() and not evidence.features:
         say("The method uses signatures, and the new proteins have none; --features gives them")
-    proteins = _with_vectors(_with_taxon(proteins, rows, evidence.taxon), rows)
-    return Batch(strings(record.id for record in records), proteins, rows)
+    # With new edges, the other records are neighbours, and their vectors count too.
+    embedded = rows if evidence.network else rows[wanted]
+    proteins = _with_vectors(_with_taxon(proteins, rows, evidence.taxon), embedded)
+    return Batch(strings(record.id for record in records), proteins, rows).take(wanted)
 
 
 def _with_taxon(proteins: Proteins, rows: Ints, taxon: int) -> Proteins:

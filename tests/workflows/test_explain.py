@@ -73,6 +73,14 @@ def test_a_new_protein_is_explained_at_the_score_that_predict_gave(toy, tmp_path
         assert why.reasons[0].clue.name in printed and toy.ontology.names[why.term] in printed
 
 
+def test_a_protein_need_not_be_in_every_file(tmp_path):
+    (fasta := tmp_path / "in").write_text((folder() / "fasta").read_text() + ">bare\nMKLV\n")
+    (hits := tmp_path / "hits").write_text("bare\tP00005\t90\t4\t0\t0\t1\t4\t1\t4\t1e-9\t50\n")
+    files = {"fasta": fasta, "hits": hits, "features": folder() / "features"}
+    (why,) = gograph.explain(run("deepgraphgo"), "bare", **files)
+    assert (why.route, why.via) == ("best hit", "P00005")
+
+
 def test_a_protein_outside_the_network_owes_its_score_to_its_best_hit(capsys):
     (why,) = gograph.explain(run("deepgraphgo"), "P00009", "go:0000002")
     assert (why.term, why.route) == (1, "best hit")
