@@ -35,6 +35,10 @@ class Method(ABC):
         """The length at which it cuts sequences short, if it does."""
         return None
 
+    def suited_to(self, proteins: Proteins) -> "Method":
+        """The settings to train with, for a method that uses whatever evidence there is."""
+        return self
+
     def reference(self, proteins: Proteins) -> Proteins:
         """The training proteins with only the evidence that a saved model has to carry."""
         kept = self.needs | {"sequences", "hits"}

@@ -1,0 +1,47 @@
+"""Known proteins made to look like those of a new proteome, so that a model can practise."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gograph.core.arrays import Ints, offsets_of, spans
+from gograph.core.evidence import Sequences
+from gograph.core.proteins import Proteins
+from gograph.data import hit_table
+from gograph.data.homology import hits_for
+
+
+def with_strangers(proteins: Proteins, rows: Ints, hits: bool) -> tuple[Proteins, Ints]:
+    """The proteins followed by a copy of each of `rows`, and the rows of the copies.
+
+    A copy is what a FASTA file from an unknown species gives: a sequence, its vector and, if
+    `hits`, its homologues. A new species has no paralogues among the reference proteins, so a
+    copy's hits within its own species are dropped, unless that is the only one. The proteins
+    before the copies are left with no hits.
+    """
+    size, count = len(proteins), len(rows)
+    sources, more = np.concatenate([np.arange(size), rows]), (0, count)
+    found = hits_for(proteins, rows) if hits else hit_table.no_hits(count)
+    if len(np.setdiff1d(proteins.taxa, [0])) > 1:
+        own = proteins.taxa[rows[hit_table.owners(found)]]
+        found = hit_table.where(found, (proteins.taxa[found.targets] != own) | (own == 0))
+    evidence: dict[str, Any] = {"hits": hit_table.stacked([hit_table.no_hits(size), found])}
+    if sequences := proteins.sequences:
+        copied = sequences.letters[spans(sequences.offsets[rows], sequences.lengths[rows])]
+        letters = np.concatenate([sequences.letters, copied])
+        evidence["sequences"] = Sequences(offsets_of(sequences.lengths[sources]), letters)
+    if embeddings := proteins.embeddings:
+        vectors, present = embeddings.vectors[sources], embeddings.present[sources]
+        evidence["embeddings"] = replace(embeddings, vectors=vectors, present=present)
+    if signatures := proteins.signatures:
+        blank = sparse.csr_array((count, len(signatures.names)), dtype=bool)
+        matrix = sparse.vstack([signatures.matrix, blank], format="csr")
+        evidence["signatures"] = replace(signatures, matrix=matrix)
+    if network := proteins.network:
+        offsets, present = np.pad(network.offsets, more, "edge"), np.pad(network.present, more)
+        evidence["network"] = replace(network, offsets=offsets, present=present)
+    taxa = np.pad(proteins.taxa, more)
+    extended = replace(proteins, ids=proteins.ids[sources], taxa=taxa, **evidence)
+    return extended, np.arange(size, size + count)

@@ -1,0 +1,99 @@
+"""Trains `ProfileModel` with some of each protein's evidence hidden, and scores with it."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from scipy import sparse
+
+from gograph.core.arrays import Floats
+from gograph.device.dropout import dropout, row_seeds
+from gograph.device.mesh import COMPILER_OPTIONS
+from gograph.device.sampling import Budget, Table, sample
+from gograph.device.sparse import SparseMatrix, product, take
+from gograph.models.profile import ProfileModel
+from gograph.training.objective import Objective, Variables
+
+HIDDEN = 0.2  # the chance that a part of the evidence is hidden from a training example
+SEQUENCE_ONLY = 0.15  # and that all is but the protein's own vector, as for a new proteome
+
+
+class Inputs(NamedTuple):
+    signatures: sparse.csr_array  # [proteins, signatures] bool
+    parts: dict[str, Floats]  # [proteins, any] by name; zero where a protein lacks the evidence
+
+    @property
+    def vectors(self) -> Floats:
+        return np.hstack(list(self.parts.values()), dtype=np.float32)
+
+
+class ProfileData(NamedTuple):
+    signatures: Table
+    vectors: jax.Array  # [examples, features]
+    bias: jax.Array  # [terms] the output layer's initial bias
+
+
+class Batch(NamedTuple):
+    examples: jax.Array  # [batch]
+    signatures: SparseMatrix  # [batch, signatures]
+
+
+@dataclass(frozen=True)
+class ProfileObjective(Objective):
+    model: ProfileModel
+    parts: tuple[tuple[str, int], ...]  # the names and widths of what makes up a vector
+    entries: int  # the most signatures that a batch can have
+
+    def init(self, key: jax.Array, data: ProfileData) -> Variables:
+        variables = self.model.init(key, jnp.zeros((1, self.model.width)), data.vectors[:1])
+        variables["params"]["output"]["bias"] = jnp.asarray(data.bias)
+        return dict(variables)
+
+    def sample(
+        self, data: ProfileData, examples: jax.Array, key: jax.Array
+    ) -> tuple[Batch, jax.Array]:
+        table, no_hops = data.signatures, Budget((), (), self.entries)
+        subgraph, fits = sample(table, table, self.model.signatures, examples, no_hops)
+        return Batch(examples, subgraph.signatures), fits
+
+    def shown(self, examples: jax.Array, key: jax.Array) -> jax.Array:
+        """[batch, parts + 1] which parts each example keeps; the last is its signatures."""
+        names, (one, other) = [name for name, _ in self.parts], jax.random.split(key)
+        ones = jnp.ones((len(examples), len(names) + 1))
+        kept = dropout(ones, row_seeds(one, examples), HIDDEN) > 0
+        if "embedding" not in names:
+            return kept
+        bare = dropout(ones[:, :1], row_seeds(other, examples), SEQUENCE_ONLY) == 0
+        return jnp.where(bare, jnp.arange(len(names) + 1) == names.index("embedding"), kept)
+
+    def logits(
+        self, variables: Variables, data: ProfileData, batch: Batch, key: jax.Array
+    ) -> tuple[jax.Array, Variables]:
+        hiding, dropping = jax.random.split(key)
+        shown, widths = self.shown(batch.examples, hiding), [width for _, width in self.parts]
+        columns = np.repeat(np.arange(len(widths)), widths)
+        vectors = take(data.vectors, batch.examples) * shown[:, columns]
+        summed = product(batch.signatures, variables["params"]["signature_kernel"]) * shown[:, -1:]
+        return self.model.apply(variables, summed, vectors, batch.examples, dropping), {}
+
+    def losses(self, logits: jax.Array, targets: jax.Array) -> jax.Array:
+        return optax.sigmoid_binary_cross_entropy(logits, targets).sum(axis=1)
+
+
+def profile_scores(model: ProfileModel, ensemble: list[Variables], inputs: Inputs) -> jax.Array:
+    """[proteins, terms], the mean of the models' scores."""
+    kernels = (np.asarray(variables["params"]["signature_kernel"]) for variables in ensemble)
+    return _scores(model, ensemble, [inputs.signatures @ each for each in kernels], inputs.vectors)
+
+
+@partial(jax.jit, static_argnames="model", compiler_options=COMPILER_OPTIONS)
+def _scores(
+    model: ProfileModel, ensemble: list[Variables], summed: list[jax.Array], vectors: jax.Array
+) -> jax.Array:
+    with jax.default_matmul_precision("highest"):
+        logits = (model.apply(*member, vectors) for member in zip(ensemble, summed, strict=True))
+        return sum(map(jax.nn.sigmoid, logits)) / len(ensemble)
