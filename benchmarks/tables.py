@@ -2,11 +2,12 @@
 
 python -m benchmarks.tables --data DATASET [--table methods|species] [--jobs 4] [--out FOLDER]
 
-Finished runs are kept, so the same command carries on where it stopped. Each component is
-trained once, and the ensembles reuse its run.
+Finished runs and their scores are kept, so the same command carries on where it stopped. Each component is
+trained once, and the ensembles reuse its run, so components are named as their presets are.
 """
 
 import argparse
+import json
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from benchmarks import harness
 from benchmarks.harness import Figures
 from gograph.core.ontology import ASPECTS
 from gograph.methods.config import load_config
-from gograph.workflows.runs import open_run
+from gograph.workflows.runs import RECORD, open_run
 
 METHODS = (
     "naive,blast,blast-knn,net-knn,genemania,lr-interpro,lr-3mer,lr-biophysics,dnn-interpro,"
@@ -37,34 +38,37 @@ def methods_plan(presets: list[str], out: Path) -> Plan:
     order = sorted(
         names, key=lambda name: (len(components(name)), not hasattr(load_config(name), "epochs"))
     )
-    return {
-        name: {"config": name, "set": [f"runs.{part}={out / part}" for part in components(name)]}
-        for name in order
-    }
+    plan: Plan = {}
+    for config in order:
+        reused = [f"runs.{part}={out / part}" for part in components(config)]
+        plan[Path(config).stem] = {"config": config, "set": reused}
+    return plan
 
 
 def species_plan(preset: str, taxa: list[str]) -> Plan:
     """Table 6: training on every species, on only one, and on all but that one."""
-    plan: Plan = {preset: {"config": preset, "set": []}}
+    name = Path(preset).stem
+    plan: Plan = {name: {"config": preset, "set": []}}  # all share this list of settings
     for taxon in taxa:
-        plan[f"{preset}-only-{taxon}"] = plan[preset] | {"species": taxon}
-        plan[f"{preset}-without-{taxon}"] = plan[preset] | {"exclude_species": taxon}
+        plan[f"{name}-only-{taxon}"] = plan[name] | {"species": taxon}
+        plan[f"{name}-without-{taxon}"] = plan[name] | {"exclude_species": taxon}
     return plan
 
 
 def train_and_score(out: str, **flags: Any) -> Figures:
     seconds = sum(gograph.train(out=out, **flags).seconds.values())
-    results = gograph.evaluate(out, protocol=PROTOCOL, breakdown=True, bootstrap=RESAMPLES)
-    figures = {"train_seconds": seconds, "aspects": results}
-    harness.save(f"{out}.json", figures)
-    return figures
+    scored = Path(f"{out}.json")
+    if not scored.exists() or scored.stat().st_mtime < (Path(out) / RECORD).stat().st_mtime:
+        results = gograph.evaluate(out, protocol=PROTOCOL, breakdown=True, bootstrap=RESAMPLES)
+        harness.save(scored, {"train_seconds": seconds, "aspects": results})
+    return json.loads(scored.read_text())
 
 
 def carry_out(plan: Plan, data: Path, out: Path, jobs: int) -> dict[str, Figures]:
     started: dict[str, Future[Figures]] = {}
 
     def run(name: str) -> Figures:
-        for part in components(plan[name]["config"]):
+        for part in started.keys() & components(plan[name]["config"]):
             started[part].result()
         flags = plan[name] | {"data": str(data), "out": str(out / name)}
         # The jobs share a GPU, of which JAX would otherwise reserve three quarters for each.
@@ -90,11 +94,11 @@ def markdown(title: str, figures: dict[str, Figures], group: str | None = None) 
     return f"{title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def against_best_component(name: str, figures: dict[str, Figures], out: Path) -> Figures:
+def against_best(name: str, parts: list[str], figures: dict[str, Figures], out: Path) -> Figures:
     """Each aspect's paired test against the component that has the best test Fmax there."""
     tests = {}
     for aspect in open_run(out / name).record["aspects"]:
-        best = max(components(name), key=lambda part: figures[part]["aspects"][aspect]["fmax"])
+        best = max(parts, key=lambda part: figures[part]["aspects"][aspect]["fmax"])
         result = gograph.evaluate(out / name, against=out / best, aspect=aspect, protocol=PROTOCOL)
         tests[aspect] = result[aspect] | {"component": best}
     return tests
@@ -104,7 +108,7 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--table", choices=("methods", "species"), default="methods")
-    parser.add_argument("--presets", help="by default, every method of the papers; or deepgraphgo")
+    parser.add_argument("--presets", help="presets or config files, with commas; one for Table 6")
     parser.add_argument("--taxa", default="9606,10090", help="the species of Table 6")
     parser.add_argument("--set", action="append", default=[], metavar="PRESET.KEY=VALUE")
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
@@ -132,13 +136,14 @@ def main(argv: list[str] | None = None) -> None:
             for taxon in taxa
         ]
     else:
-        shown = {name: figures[name] for name in presets}
+        shown = {Path(preset).stem: figures[Path(preset).stem] for preset in presets}
         tables = [
             markdown("All test proteins", shown),
             markdown("Test proteins in the network", shown, "network"),
         ]
-        if components(last := presets[-1]):
-            figures[last]["against_best_component"] = against_best_component(last, figures, out)
+        if parts := components(presets[-1]):
+            last = Path(presets[-1]).stem
+            figures[last]["against_best_component"] = against_best(last, parts, figures, out)
     harness.save(out / f"{options.table}.json", figures)
     (out / f"{options.table}.md").write_text("\n".join(tables))
     print("\n".join(tables))

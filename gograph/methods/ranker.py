@@ -74,27 +74,33 @@ class Ranker(Ensemble):
                 )
 
     def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
-        if len(task.valid) < FOLDS:
+        valid = task.valid.where(np.isin(task.valid.rows, self.validation_rows(task, proteins)))
+        if len(valid) < FOLDS:
             raise GographError(
                 f"the ranker learns from validation proteins, but {task.aspect} has only "
-                f"{len(task.valid)}; prepare a split with more, or leave the aspect out"
+                f"{len(valid)}; prepare a split with more, or leave the aspect out"
             )
         state = self.fit_components(task, proteins, context)
-        panel = self.panel(state, task, proteins, task.valid.rows)
+        panel = self.panel(state, task, proteins, valid.rows)
         parts = []
         for positions, padded in panel.chunks():
             pairs = candidates(panel, padded, self.candidates)
             real = pairs.proteins < len(positions)
             parts.append((padded[pairs.proteins[real]], pairs.terms[real], pairs.features[real]))
         pairs = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
-        true = task.valid.matrix[pairs.proteins, panel.terms[pairs.terms]]
-        folds = np.random.default_rng(self.seed).permutation(len(task.valid)) % FOLDS
+        true = valid.matrix[:, panel.terms].toarray()[pairs.proteins, pairs.terms]
+        if not true.any():
+            raise GographError(
+                f"no component proposes a true {task.aspect} term for any validation protein, so "
+                "there is nothing to learn a ranking from; check the coverage that `prepare` printed"
+            )
+        folds = np.random.default_rng(self.seed).permutation(len(valid)) % FOLDS
         lessons = {str(fold): folds[pairs.proteins] != fold for fold in range(FOLDS)}
         rankers = {
             name: self._learn(pairs.features[kept], true[kept], pairs.proteins[kept])
             for name, kept in (lessons | {ALL: slice(None)}).items()
         }
-        return state | {"folds": folds, "rankers": rankers}
+        return state | {"rows": valid.rows, "folds": folds, "rankers": rankers}
 
     def _learn(self, features: Floats, true: Floats, queries: Ints) -> Ints:
         """A booster, as the bytes of XGBoost's own binary JSON."""
@@ -118,7 +124,7 @@ class Ranker(Ensemble):
 
         panel = self.panel(state, task, proteins, rows)
         chosen = np.full(len(proteins), FOLDS)
-        chosen[task.valid.rows] = state["folds"]
+        chosen[state["rows"]] = state["folds"]
         boosters: list[Any] = [
             xgboost.Booster(model_file=bytearray(state["rankers"][name]))
             for name in (*map(str, range(FOLDS)), ALL)

@@ -94,6 +94,22 @@ def test_what_the_ranker_cannot_do_is_said_before_any_component_is_fitted(toy, m
         Ranker({"naive": Naive()})
 
 
+def test_a_ranker_of_network_methods_trains_with_no_hits(toy):
+    task, proteins = toy.tasks["mf"], replace(toy.proteins, hits=None, sequences=None)
+    method = Ranker({"net-knn": NetKNN(), "naive": Naive()}, trees=5)
+    test = toy.test["mf"].where(proteins.network.present[toy.test["mf"].rows])
+    assert fmax(fitted(method, task, proteins, test.rows)[1], test) > 0.7
+
+
+def test_a_ranker_whose_components_know_nothing_says_so(toy):
+    task, hits = toy.tasks["mf"], toy.proteins.hits
+    proteins = replace(
+        toy.proteins, hits=replace(hits, targets=hits.targets * 0 + task.valid.rows[0])
+    )
+    with pytest.raises(GographError, match="nothing to learn"):
+        Ranker({"blast-knn": BlastKNN()}).fit(task, proteins, Context())
+
+
 def test_deepgoplus_blends_with_the_weight_that_is_best_on_validation(toy):
     task = toy.tasks["bp"]
     method = DeepGOPlus({"deepgocnn": Memoriser(), "blast-knn": BlastKNN()})
