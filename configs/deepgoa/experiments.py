@@ -37,6 +37,11 @@ def scores(options: argparse.Namespace, config: str, aspect: str, repeat: int) -
     return [json.loads(result.read_text())[aspect][metric] for metric in METRICS]
 
 
+def cell(values: np.ndarray) -> str:
+    """The mean and the standard deviation, if there is more than one split."""
+    return f"{values.mean():.3f}" + (f" ± {values.std(ddof=1):.3f}" if len(values) > 1 else "")
+
+
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", choices=EXPERIMENTS)
@@ -51,12 +56,10 @@ def main(argv: list[str] | None = None) -> None:
     for aspect in options.aspect.split(","):
         for config in EXPERIMENTS[options.experiment]:
             found = np.array([scores(options, config, aspect, r) for r in range(options.repeats)])
-            spread = found.std(0, ddof=len(found) > 1)
-            cells = map("{:.3f} ± {:.3f}".format, found.mean(0), spread)
-            rows.append([aspect.upper(), f"`{Path(config).stem}`", *cells])
+            rows.append([aspect.upper(), f"`{Path(config).stem}`", *map(cell, found.T)])
     table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
     (options.out / f"{options.experiment}.md").write_text(table, encoding="utf-8")
-    print(f"Mean ± standard deviation over {options.repeats} splits\n\n{table}")
+    print(table)
 
 
 if __name__ == "__main__":
