@@ -1,5 +1,6 @@
 """Picks the command, parses its flags, and turns a user's mistake into one line."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -13,6 +14,9 @@ def main(argv: list[str] | None = None) -> None:
     name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     try:
         _run(name, arguments)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except (GographError, OSError) as error:
         print(f"gograph: {' '.join(str(error).splitlines())}", file=sys.stderr)
         sys.exit(2)
