@@ -24,7 +24,7 @@ class Sequences:
         lengths = np.fromiter(map(len, sequences), np.int64)
         return cls(offsets_of(lengths), np.frombuffer(b"".join(sequences), np.uint8))
 
-    def __getitem__(self, row: int) -> bytes:
+    def __getitem__(self, row: int | np.integer) -> bytes:
         return self.letters[self.offsets[row] : self.offsets[row + 1]].tobytes()
 
     @cached_property

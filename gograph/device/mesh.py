@@ -19,7 +19,7 @@ COMPILER_OPTIONS = {
 
 def data_mesh(devices: Sequence[jax.Device] | None = None) -> Mesh:
     """By default over this host's devices, or the one that `jax.default_device` has picked."""
-    picked = jax.config.jax_default_device
+    picked = jax.default_device.value
     # Not `jax.make_mesh`: its explicit axes refuse gathers by sharded indices.
     return Mesh(devices or ([picked] if picked else jax.local_devices()), (AXIS,))
 

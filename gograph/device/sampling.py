@@ -10,6 +10,7 @@ import numpy as np
 from jax import lax
 from scipy import sparse
 
+from gograph.core.arrays import Leaf
 from gograph.device.sparse import Ragged, SparseMatrix, running_sum, take
 
 
@@ -17,7 +18,7 @@ class Table(NamedTuple):
     """A sparse matrix that rows are drawn from."""
 
     rows: Ragged
-    ranks: jax.Array  # [entries] each entry's place when the whole matrix is sorted by column
+    ranks: Leaf  # [entries] each entry's place when the whole matrix is sorted by column
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> "Table":
@@ -42,7 +43,7 @@ class Entries(NamedTuple):
 
     rows: jax.Array  # [budget] places among the drawn rows; one past the last for padding
     columns: jax.Array  # [budget]
-    weights: jax.Array | None  # [budget]
+    weights: Leaf  # [budget], or None
     places: jax.Array  # [budget] where each goes when sorted by column; `budget` for padding
     count: jax.Array  # of real entries; more than the budget if they did not fit
 
@@ -94,10 +95,12 @@ def _matrix(entries: Entries, shape: tuple[int, int]) -> SparseMatrix:
         return starts, jraph.segment_sum(jnp.ones_like(owners), owners, size)
 
     order = jnp.zeros(budget, jnp.int32).at[places].set(jnp.arange(budget), mode="drop")
-    reordered = jax.tree.map(lambda values: take(values, order), (rows, weights))
+    reordered = None if weights is None else take(weights, order)
     return SparseMatrix(
         Ragged(*ragged(rows, jnp.arange(budget), shape[0]), columns, weights, budget // shape[0]),
-        Ragged(*ragged(columns, places, shape[1]), *reordered, budget // shape[1]),
+        Ragged(
+            *ragged(columns, places, shape[1]), take(rows, order), reordered, budget // shape[1]
+        ),
     )
 
 
@@ -118,8 +121,8 @@ def sample(
     """
     size = len(network.rows.starts)
     nodes, count = batch, (batch >= 0).sum()
-    numbers = jnp.full(size, -1).at[jnp.where(batch >= 0, batch, size)]
-    numbers = numbers.set(jnp.arange(len(batch)), mode="drop")
+    rows = jnp.where(batch >= 0, batch, size)
+    numbers = jnp.full(size, -1).at[rows].set(jnp.arange(len(batch)), mode="drop")
     fits, graphs = jnp.bool_(True), []
     for node_budget, edge_budget in zip(budget.nodes, budget.edges, strict=True):
         edges = _draw(network, nodes, edge_budget)

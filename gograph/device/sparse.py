@@ -16,6 +16,8 @@ from flax import struct
 from jax import lax
 from scipy import sparse
 
+from gograph.core.arrays import Leaf
+
 TILE = 8  # entries summed before a scatter
 TILES_AT_ONCE = {"cpu": 512, "default": 32768}  # a CPU wants them in cache; a GPU, few launches
 
@@ -24,10 +26,10 @@ TILES_AT_ONCE = {"cpu": 512, "default": 32768}  # a CPU wants them in cache; a G
 class Ragged:
     """Sparse rows: row r is entries `starts[r]` to `starts[r] + lengths[r]`, in any layout."""
 
-    starts: jax.Array  # [rows]
-    lengths: jax.Array  # [rows]
-    columns: jax.Array  # [entries]
-    weights: jax.Array | None  # [entries]; None if they are all 1
+    starts: Leaf  # [rows]
+    lengths: Leaf  # [rows]
+    columns: Leaf  # [entries]
+    weights: Leaf | None  # [entries]; None if they are all 1
     typical: int = struct.field(pytree_node=False)  # row length; it tunes speed, not the result
 
     @classmethod

@@ -13,7 +13,7 @@ from jax.sharding import Mesh
 from jax.sharding import PartitionSpec as P
 from scipy import sparse
 
-from gograph.core.arrays import Ints
+from gograph.core.arrays import Ints, Leaf
 from gograph.device.mesh import AXIS, COMPILER_OPTIONS, data_mesh, replicated
 from gograph.device.sparse import Ragged, SparseMatrix, take
 from gograph.models.deepgraphgo import DeepGraphGOModel
@@ -27,7 +27,7 @@ class Field(NamedTuple):
     """All that some proteins' scores depend on. Each layer's receivers lead its senders."""
 
     signatures: Ragged  # [nodes, signatures]
-    vectors: jax.Array | None  # [nodes, features]
+    vectors: Leaf | None  # [nodes, features]
     edges: tuple[Ragged, ...]  # one a layer
 
     @classmethod
@@ -100,10 +100,11 @@ def _scores(
     model: DeepGraphGOModel, mesh: Mesh, members: list[tuple[Variables, Tree]], nodes: jax.Array
 ) -> jax.Array:
     def on_shard(members: list[tuple[Variables, Tree]], nodes: jax.Array) -> jax.Array:
-        total = sum(
-            jax.nn.sigmoid(model.apply(variables, take(hidden, nodes), method="classify"))
+        logits: list[Leaf] = [
+            model.apply(variables, take(hidden, nodes), method="classify")
             for variables, hidden in members
-        )
+        ]
+        total = sum(jax.nn.sigmoid(each) for each in logits)
         return jnp.where(nodes[:, None] >= 0, total / len(members), 0)
 
     sharded = jax.shard_map(on_shard, mesh=mesh, in_specs=(P(), P(AXIS)), out_specs=P(AXIS))

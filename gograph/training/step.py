@@ -13,6 +13,7 @@ from jax.sharding import Mesh
 from jax.sharding import PartitionSpec as P
 from scipy import sparse
 
+from gograph.core.arrays import Leaf
 from gograph.device.mesh import AXIS, COMPILER_OPTIONS
 from gograph.training.objective import Objective, Tree, Variables
 from gograph.training.optimizer import Optimizer
@@ -32,8 +33,8 @@ class TrainState(NamedTuple):
 class Targets:
     """Training labels, sparse on the device; only a batch of them is ever dense."""
 
-    offsets: jax.Array  # [examples + 1]
-    columns: jax.Array  # [labels]
+    offsets: Leaf  # [examples + 1]
+    columns: Leaf  # [labels]
     terms: int = struct.field(pytree_node=False)
     longest: int = struct.field(pytree_node=False)
 

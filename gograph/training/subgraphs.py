@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
-from gograph.core.arrays import Floats, Ints
+from gograph.core.arrays import Floats, Ints, Leaf
 from gograph.device.sampling import Budget, Subgraph, Table, sample
 from gograph.device.sparse import take
 from gograph.models.deepgraphgo import DeepGraphGOModel
@@ -42,9 +42,9 @@ class GraphData(NamedTuple):
 
     edges: Table
     signatures: Table
-    vectors: jax.Array | None
-    rows: jax.Array  # [examples] the protein of each training example
-    bias: jax.Array  # [terms] the output layer's initial bias
+    vectors: Leaf | None
+    rows: Leaf  # [examples] the protein of each training example
+    bias: Leaf  # [terms] the output layer's initial bias
 
     @classmethod
     def of(cls, graph: Graph, rows: Ints, bias: Floats) -> "GraphData":
@@ -100,7 +100,7 @@ class SubgraphObjective(Objective):
 
     def logits(
         self, variables: Variables, data: GraphData, batch: Subgraph, key: jax.Array
-    ) -> tuple[jax.Array, Variables]:
+    ) -> tuple[Leaf, Variables]:
         return self.model.apply(variables, batch, self._vectors(data, batch), self.batch, key), {}
 
     def gathered_bytes(self, data: GraphData, batch: int) -> int:
