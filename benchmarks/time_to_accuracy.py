@@ -29,6 +29,7 @@ def preset_curve(data: str, aspect: str, preset: str) -> Figures:
     from gograph.training.context import Context
 
     dataset, method = load_dataset(data), load_config(preset, PRESETS[preset])
+    method = method.suited_to(dataset.proteins)
     task, proteins, points = dataset.tasks[aspect], dataset.proteins, []
     began = time.perf_counter()
 
