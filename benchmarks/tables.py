@@ -2,8 +2,8 @@
 
 python -m benchmarks.tables --data DATASET [--table methods|species] [--jobs 4] [--out FOLDER]
 
-Finished runs and their scores are kept, so the same command carries on where it stopped. Each component is
-trained once, and the ensembles reuse its run, so components are named as their presets are.
+Finished runs and their scores are kept, so the same command carries on where it stopped. Each
+component is trained once, from the preset of its name, and the ensembles reuse its run.
 """
 
 import argparse

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from gograph.core.arrays import Floats, Ints, offsets_of, spans
+from gograph.core.arrays import Bools, Floats, Ints, offsets_of, spans
 from gograph.core.evidence import AMINO_ACIDS, Sequences
 
 LETTERS = len(AMINO_ACIDS)  # also the code of the unknown letter
@@ -34,7 +34,7 @@ class _Residues:
         self.before = np.arange(len(self.codes)) - offsets_of(self.lengths)[self.owner]
         self.after = self.lengths[self.owner] - 1 - self.before
 
-    def mean(self, values: Floats) -> Floats:
+    def mean(self, values: Floats | Bools) -> Floats:
         """[proteins] of [residues] values."""
         return np.bincount(self.owner, values, len(self.lengths)) / self.lengths.clip(min=1)
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
-from gograph.core.arrays import Floats, Ints, Strings, strings
+from gograph.core.arrays import Bools, Floats, Ints, Strings, strings
 from gograph.core.errors import GographError
 from gograph.core.proteins import EVIDENCE, Proteins
 from gograph.core.scores import Scores
@@ -24,11 +25,17 @@ class Panel:
 
     @property
     def routes(self) -> Strings:
-        """The components that scored each protein, as in "blast-knn + net-knn"."""
+        """What scored each protein, as in "blast-knn + naive" or "all but net-knn"."""
         scored = np.stack([scores.scored for scores in self.members.values()], axis=1)
         kinds, kind = np.unique(scored, axis=0, return_inverse=True)
         names = strings(self.members)
-        return strings(" + ".join(names[flags]) for flags in kinds)[kind.ravel()]
+
+        def route(flags: Bools) -> str:
+            if flags.sum() <= max(2, len(flags) // 2):
+                return " + ".join(names[flags])
+            return "all components" if flags.all() else f"all but {' and '.join(names[~flags])}"
+
+        return strings(map(route, kinds))[kind.ravel()]
 
     @property
     def via(self) -> Ints | None:
@@ -87,7 +94,7 @@ class Ensemble(Method):
     def reference(self, proteins: Proteins) -> Proteins:
         parts = [super().reference(proteins)]
         parts += [method.reference(proteins) for method in self.components.values()]
-        kept = {
+        kept: dict[str, Any] = {
             kind: next((found for part in parts if (found := getattr(part, kind))), None)
             for kind in EVIDENCE
         }

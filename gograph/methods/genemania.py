@@ -132,7 +132,8 @@ class GeneMANIA(NetKNN):
         nodes = nodes_for(proteins, rows)
         sources = _sources(proteins.network, proteins.reference, nodes)
         networks = normalised_networks(proteins.network, proteins.reference)
-        combined = sum(w * network for w, network in zip(state["weights"], networks, strict=True))
+        weighted = (w * network for w, network in zip(state["weights"], networks, strict=True))
+        combined: sparse.csr_array = sum(weighted)
 
         # Labels spread only within a connected part, which is at most one species.
         _, part = sparse.csgraph.connected_components(combined, directed=False)

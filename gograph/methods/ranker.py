@@ -92,7 +92,7 @@ class Ranker(Ensemble):
         if not true.any():
             raise GographError(
                 f"no component proposes a true {task.aspect} term for any validation protein, so "
-                "there is nothing to learn a ranking from; check the coverage that `prepare` printed"
+                "there is nothing to learn from; check the coverage that `prepare` printed"
             )
         folds = np.random.default_rng(self.seed).permutation(len(valid)) % FOLDS
         lessons = {str(fold): folds[pairs.proteins] != fold for fold in range(FOLDS)}

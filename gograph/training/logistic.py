@@ -15,7 +15,7 @@ import numpy as np
 from jax import lax
 from scipy import sparse
 
-from gograph.core.arrays import Floats, Ints
+from gograph.core.arrays import Floats, Ints, Leaf
 from gograph.core.progress import progress
 from gograph.device.linear import column_dots, conjugate_gradients
 from gograph.device.sparse import Ragged, SparseMatrix, product
@@ -48,8 +48,8 @@ class Binary(NamedTuple):
 class Dense(NamedTuple):
     """Even 3-mers, 95% of which are 0, go faster through a dense product."""
 
-    matrix: jax.Array  # [rows, features]
-    squares: jax.Array  # [features, 1] each feature's sum of squares
+    matrix: Leaf  # [rows, features]
+    squares: Leaf  # [features, 1] each feature's sum of squares
 
     def logits(self, weights: jax.Array) -> jax.Array:
         return jnp.matmul(self.matrix, weights, precision="highest")
@@ -66,9 +66,9 @@ class Dense(NamedTuple):
 
 class Design(NamedTuple):
     features: Binary | Dense
-    repeats: jax.Array  # [rows, 1] how many proteins each row stands for
-    members: jax.Array  # [features, 1] how many features each column stands for
-    penalty: jax.Array  # [features, 1]
+    repeats: Leaf  # [rows, 1] how many proteins each row stands for
+    members: Leaf  # [features, 1] how many features each column stands for
+    penalty: Leaf  # [features, 1]
 
 
 class Point(NamedTuple):
@@ -176,7 +176,7 @@ def _design(features: sparse.csr_array | Floats, c: float) -> tuple[Design, Ints
     weights, so they are one feature with 1 / m of the penalty.
     """
     rows, columns = np.arange(features.shape[0]), np.arange(features.shape[1])
-    if features.dtype == bool:
+    if isinstance(features, sparse.csr_array) and features.dtype == bool:
         kept, rows = _distinct(features)
         features = features[kept]
         kept, columns = _distinct(features.T.tocsr())

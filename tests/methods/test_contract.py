@@ -30,10 +30,10 @@ from gograph.metrics import fmax
 WORKFLOW = import_module("gograph.workflows.train")
 # By name, wherever they occur. Presets that differ only in these then share compiled programs.
 SMALL = {
-    "epochs": 4,
+    "epochs": 10,
     "batch_size": 32,
     "ensemble": 1,
-    "learning_rate": 0.02,
+    "learning_rate": 0.01,
     "schedule": "constant",
     "epsilon": 1e-8,
     "weight_decay": 0.0,
@@ -41,9 +41,9 @@ SMALL = {
     "width": 16,
     "widths": (4,),
     "filters": 16,
-    "hidden": 16,
-    "dimension": 8,
-    "gcn_width": 8,
+    "hidden": 64,
+    "dimension": 16,
+    "gcn_width": 16,
     "min_proteins": 5,
     "trees": 10,
 }
@@ -161,7 +161,7 @@ def test_training_needs_no_test_label_and_gives_well_formed_scores(toy, trained,
 
 
 @each_preset
-def test_evaluate_and_predict_work_on_the_run(toy, trained, folder, tmp_path, preset):
+def test_evaluate_predict_and_explain_work_on_the_run(toy, trained, folder, tmp_path, preset):
     bundle, run, test = trained(preset), folder / "runs" / preset, toy.test["mf"]
     scores = everyone(bundle, folder)
     on_test = Scores(scores.terms, scores.routes[test.rows], scores.dense()[test.rows].__getitem__)
@@ -169,9 +169,17 @@ def test_evaluate_and_predict_work_on_the_run(toy, trained, folder, tmp_path, pr
     assert result["mf"]["fmax"] == pytest.approx(fmax(on_test, test), abs=1e-3)
 
     files = evidence_in(folder) | {"fasta": folder / "fasta"}
-    written = gograph.predict(run, tmp_path / "terms.tsv", min_score=0.01, **files)
+    written = gograph.predict(run, tmp_path / "terms.tsv", min_score=0.1, **files)
     assert (written.proteins, written.unscored) == (NEW_PROTEINS, [])
-    assert written.pairs >= (scores.dense()[-NEW_PROTEINS:] >= 0.01).sum() > 0
+    assert written.pairs >= (scores.dense()[-NEW_PROTEINS:] >= 0.1).sum() > 0
+
+    lines = [line.split("\t") for line in written.out.read_text().splitlines()[1:]]
+    given = {term: float(score) for name, term, score, *_ in lines if name == lines[0][0]}
+    explained = gograph.explain(run, lines[0][0], list(given), **files)
+    assert {toy.ontology.ids[why.term]: why.score for why in explained} == pytest.approx(
+        given, abs=6e-4
+    )
+    assert any(why.reasons for why in explained) == bool(bundle.method.needs)
 
 
 @each_preset

@@ -11,7 +11,7 @@ from gograph.methods import ranker
 from gograph.methods.base import Method
 from gograph.methods.deepgoplus import DeepGOPlus
 from gograph.methods.ensemble import Panel
-from gograph.methods.knn import BlastKNN, NetKNN
+from gograph.methods.knn import Blast, BlastKNN, NetKNN
 from gograph.methods.naive import Naive
 from gograph.methods.ranker import Ranker
 from gograph.metrics import fmax
@@ -77,6 +77,9 @@ def test_routes_name_the_components_and_a_protein_that_none_scores_is_unscored(t
     _, scores = fitted(method, toy.tasks["mf"], toy.proteins, np.arange(len(toy.proteins)))
     assert {"blast-knn + net-knn", "net-knn", ""} <= set(scores.routes)
     np.testing.assert_array_equal(scores.dense().any(axis=1), scores.scored)
+    wider = replace(method, components=method.components | {"naive": Naive(), "blast": Blast()})
+    _, scores = fitted(wider, toy.tasks["mf"], toy.proteins, np.arange(len(toy.proteins)))
+    assert {"all components", "naive + net-knn", "naive"} <= set(scores.routes)
 
 
 def test_what_the_ranker_cannot_do_is_said_before_any_component_is_fitted(toy, monkeypatch):
