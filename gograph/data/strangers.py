@@ -1,4 +1,4 @@
-"""Known proteins made to look like those of a new proteome, so that a model can practise."""
+"""Proteins that come as bare sequences: making some to practise on, and filling their gaps."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gograph.core.arrays import Ints, offsets_of, spans
+from gograph.core.arrays import Bools, Ints, offsets_of, spans
 from gograph.core.evidence import Sequences
 from gograph.core.proteins import Proteins
-from gograph.data import hit_table
-from gograph.data.homology import hits_for
+from gograph.data import hit_table, topk
+from gograph.data.homology import best_hits, hits_for
 
 
 def with_strangers(proteins: Proteins, rows: Ints, hits: bool) -> tuple[Proteins, Ints]:
@@ -45,3 +45,28 @@ def with_strangers(proteins: Proteins, rows: Ints, hits: bool) -> tuple[Proteins
     taxa = np.pad(proteins.taxa, more)
     extended = replace(proteins, ids=proteins.ids[sources], taxa=taxa, **evidence)
     return extended, np.arange(size, size + count)
+
+
+def with_borrowed(proteins: Proteins, rows: Ints) -> Proteins:
+    """New proteins among `rows` that lack signatures or edges take those of their best hit.
+
+    Reference proteins stay as they are: they vote, so what they have decides others' scores.
+    """
+
+    def lenders(present: Bools) -> Ints:
+        sources, lacking = np.arange(len(proteins)), rows[rows >= proteins.reference]
+        lacking = lacking[~present[lacking]]
+        found = best_hits(proteins, lacking, present)
+        sources[lacking[found >= 0]] = found[found >= 0]
+        return sources
+
+    if not (rows >= proteins.reference).any():
+        return proteins
+    signatures, network = proteins.signatures, proteins.network
+    if signatures:
+        signatures = replace(signatures, matrix=signatures.matrix[lenders(signatures.present)])
+    if network:
+        sources = lenders(network.present)
+        network = topk.strongest(network, len(proteins), sources)
+        network = replace(network, present=network.present[sources])
+    return replace(proteins, signatures=signatures, network=network)

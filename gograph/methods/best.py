@@ -10,7 +10,7 @@ from gograph.core.errors import GographError
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
-from gograph.data.strangers import with_strangers
+from gograph.data.strangers import with_borrowed, with_strangers
 from gograph.methods.base import Method, State
 from gograph.methods.ensemble import Ensemble
 from gograph.methods.kinds import check_kinds, routes_by_evidence
@@ -125,8 +125,9 @@ class Best(Ensemble):
         return fit_fusion(rest, Candidates.joined(lessons), labels, valid, self.seed, context)
 
     def _nominator(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Nominator:
-        panel = self.panel(state, task, proteins, rows)
-        return Nominator(state, panel, task, proteins, rows, self.evidence)
+        filled = with_borrowed(proteins, rows) if "hits" in self.evidence else proteins
+        panel = self.panel(state, task, filled, rows)
+        return Nominator(state, panel, task, proteins, filled, rows, self.evidence)
 
 
 def _narrowed(method: Method, evidence: tuple[str, ...]) -> Method | None:

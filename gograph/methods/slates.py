@@ -44,7 +44,11 @@ def term_priors(task: Task, whole: Task, taxa: Ints) -> State:
 
 
 class Nominator:
-    """A function from positions among `rows` to their candidates."""
+    """A function from positions among `rows` to their candidates.
+
+    Votes go by `filled`, in which new proteins have borrowed evidence; the context, by `proteins`,
+    so that the fusion can tell what is a protein's own.
+    """
 
     def __init__(
         self,
@@ -52,12 +56,13 @@ class Nominator:
         panel: Panel,
         task: Task,
         proteins: Proteins,
+        filled: Proteins,
         rows: Ints,
         evidence: Collection[str],
     ) -> None:
         self.panel, self.labels, self.priors = panel, training_labels(task), state["priors"]
         self.count = min(int(state["candidates"][0]), len(task.terms))
-        self.rows, self.voters = rows, voters(task, proteins, evidence)
+        self.rows, self.voters = rows, voters(task, filled, evidence)
         self.hits = hit_weights(task, proteins, rows) if "hits" in evidence else None
         species = proteins.taxa[rows, None] == state["species"]
         self.species = species.argmax(axis=1)  # 0, like an unknown one, for a species not seen

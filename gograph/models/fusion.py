@@ -6,16 +6,18 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from gograph.core.arrays import Leaf
+
 FLOOR = 1e-3  # scores below this are alike on a log scale
 
 
 class Slate(NamedTuple):
     """Some proteins' candidate terms, likeliest first, and what is known about each pair."""
 
-    opinions: jax.Array  # [proteins, candidates, predictors] in [0, 1]
-    priors: jax.Array  # [proteins, candidates, priors] in [0, 1], how common the term is
-    blend: jax.Array  # [proteins, candidates] in [0, 1], a plain mean of the opinions
-    context: jax.Array  # [proteins, features], how much evidence of each kind there is
+    opinions: Leaf  # [proteins, candidates, predictors] in [0, 1]
+    priors: Leaf  # [proteins, candidates, priors] in [0, 1], how common the term is
+    blend: Leaf  # [proteins, candidates] in [0, 1], a plain mean of the opinions
+    context: Leaf  # [proteins, features], how much evidence of each kind there is
 
 
 class Fusion(nn.Module):

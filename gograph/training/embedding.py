@@ -71,7 +71,7 @@ def ensure_embeddings(proteins: Proteins, model: str = DEFAULT_MODEL) -> Protein
                 f"{given.vectors.shape[1]}; make them all with one model"
             )
         vectors[:] = given.vectors
-    vectors[rows] = embed_sequences([sequences[row] for row in rows], esm)
+    vectors[rows] = embed_sequences([sequences[row] for row in rows.tolist()], esm)
     return replace(proteins, embeddings=Embeddings(vectors, present | sequences.present, esm.name))
 
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
-from gograph.core.arrays import Floats, Ints
+from gograph.core.arrays import Floats, Ints, Leaf
 from gograph.core.scores import Scores
 from gograph.core.task import Labels, Task
 from gograph.models.fusion import Fusion, Slate
@@ -47,7 +47,7 @@ class Candidates(NamedTuple):
 
 @jax.jit
 def _scores(variables: Variables, slate: Slate) -> jax.Array:
-    def one(protein: Slate) -> jax.Array:
+    def one(protein: Slate) -> Leaf:
         return Fusion().apply(variables, jax.tree.map(lambda part: part[None], protein))[0]
 
     with jax.default_matmul_precision("highest"):
@@ -64,7 +64,7 @@ class _FusionObjective(Objective):
 
     def logits(
         self, variables: Variables, data: Slate, batch: Slate, key: jax.Array
-    ) -> tuple[jax.Array, Variables]:
+    ) -> tuple[Leaf, Variables]:
         return Fusion().apply(variables, batch), {}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import optax
 from scipy import sparse
 
-from gograph.core.arrays import Floats
+from gograph.core.arrays import Floats, Leaf
 from gograph.device.dropout import dropout, row_seeds
 from gograph.device.mesh import COMPILER_OPTIONS
 from gograph.device.sampling import Budget, Table, sample
@@ -33,8 +33,8 @@ class Inputs(NamedTuple):
 
 class ProfileData(NamedTuple):
     signatures: Table
-    vectors: jax.Array  # [examples, features]
-    bias: jax.Array  # [terms] the output layer's initial bias
+    vectors: Leaf  # [examples, features]
+    bias: Leaf  # [terms] the output layer's initial bias
 
 
 class Batch(NamedTuple):
@@ -72,7 +72,7 @@ class ProfileObjective(Objective):
 
     def logits(
         self, variables: Variables, data: ProfileData, batch: Batch, key: jax.Array
-    ) -> tuple[jax.Array, Variables]:
+    ) -> tuple[Leaf, Variables]:
         hiding, dropping = jax.random.split(key)
         shown, widths = self.shown(batch.examples, hiding), [width for _, width in self.parts]
         columns = np.repeat(np.arange(len(widths)), widths)
@@ -95,5 +95,6 @@ def _scores(
     model: ProfileModel, ensemble: list[Variables], summed: list[jax.Array], vectors: jax.Array
 ) -> jax.Array:
     with jax.default_matmul_precision("highest"):
-        logits = (model.apply(*member, vectors) for member in zip(ensemble, summed, strict=True))
-        return sum(map(jax.nn.sigmoid, logits)) / len(ensemble)
+        logits: Leaf = [model.apply(*pair, vectors) for pair in zip(ensemble, summed, strict=True)]
+        total: Leaf = sum(map(jax.nn.sigmoid, logits))
+        return total / len(ensemble)

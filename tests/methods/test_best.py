@@ -8,7 +8,7 @@ from gograph.core.errors import GographError
 from gograph.core.proteins import EVIDENCE
 from gograph.core.scores import Scores
 from gograph.data.store import save_dataset
-from gograph.data.strangers import with_strangers
+from gograph.data.strangers import with_borrowed, with_strangers
 from gograph.methods.base import Method
 from gograph.methods.best import Best
 from gograph.methods.config import load_config
@@ -92,6 +92,20 @@ def test_a_stranger_has_only_what_a_fasta_file_gives(toy):
 
     alone = replace(proteins, taxa=np.full(len(proteins), 9606))
     assert len(with_strangers(alone, rows, True)[0].hits.targets) == proteins.hits.offsets[40]
+
+
+def test_only_new_proteins_borrow_from_their_best_hit(toy):
+    extended, copies = with_strangers(toy.proteins, np.arange(40), hits=True)
+    filled, size = with_borrowed(extended, np.arange(len(extended))), len(toy.proteins)
+    carried, edges = filled.signatures.matrix.toarray(), filled.network.matrix().toarray()
+    np.testing.assert_array_equal(carried[:size], toy.proteins.signatures.matrix.toarray())
+    np.testing.assert_array_equal(edges[:size, :size], toy.proteins.network.matrix().toarray())
+    assert 0 < extended.hits.present[copies].sum() < len(copies)
+    for copy in copies:
+        hits = extended.hits.targets[slice(*extended.hits.offsets[copy : copy + 2])]
+        nodes = hits[extended.network.present[hits]]
+        np.testing.assert_array_equal(carried[copy], carried[hits[0]] if len(hits) else False)
+        np.testing.assert_array_equal(edges[copy], edges[nodes[0]] if len(nodes) else 0)
 
 
 @pytest.mark.parametrize("kind", ["network", "hits"])
