@@ -5,9 +5,20 @@ from pathlib import Path
 import pytest
 
 # Tests never touch the user's own cache, but share compiled programs between their processes.
+# Those processes share any GPU too, so none may reserve most of it.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("GOGRAPH_CACHE", tempfile.mkdtemp(prefix="gograph-tests-"))
 
 pytest_plugins = ["tests.toy"]
+
+
+@pytest.fixture
+def on_cpu():
+    """For tests of bit-for-bit repeatability, or of the sizes that a CPU works in."""
+    import jax
+
+    if jax.default_backend() != "cpu":
+        pytest.skip("holds on a CPU only")
 
 
 @pytest.fixture(scope="session")

@@ -45,7 +45,7 @@ class Entries(NamedTuple):
     columns: jax.Array  # [budget]
     weights: Leaf  # [budget], or None
     places: jax.Array  # [budget] where each goes when sorted by column; `budget` for padding
-    count: jax.Array  # of real entries; more than the budget if they did not fit
+    total: jax.Array  # of real entries; more than the budget if they did not fit
 
 
 class Subgraph(NamedTuple):
@@ -126,7 +126,7 @@ def sample(
     fits, graphs = jnp.bool_(True), []
     for node_budget, edge_budget in zip(budget.nodes, budget.edges, strict=True):
         edges = _draw(network, nodes, edge_budget)
-        real = jnp.arange(edge_budget) < edges.count
+        real = jnp.arange(edge_budget) < edges.total
         reached = jnp.zeros(size, bool).at[jnp.where(real, edges.columns, size)]
         new = reached.set(True, mode="drop") & (numbers < 0)
         running = count + running_sum(new)
@@ -134,7 +134,7 @@ def sample(
         senders = take(numbers, edges.columns)
         nodes = jnp.pad(nodes, (0, node_budget - len(nodes)), constant_values=-1)
         nodes = nodes.at[jnp.where(real, senders, node_budget)].set(edges.columns, mode="drop")
-        fits &= (edges.count <= edge_budget) & (count < node_budget)
+        fits &= (edges.total <= edge_budget) & (count < node_budget)
         graph = jraph.GraphsTuple(
             nodes=nodes,
             edges={"weights": jnp.where(real, edges.weights, 0), "places": edges.places},
@@ -142,9 +142,9 @@ def sample(
             receivers=jnp.where(real, edges.rows, count),
             globals=None,
             n_node=jnp.stack([count, node_budget - count]),
-            n_edge=jnp.stack([edges.count, edge_budget - edges.count]),
+            n_edge=jnp.stack([edges.total, edge_budget - edges.total]),
         )
         graphs.append(graph)
     carried = _draw(signatures, nodes, budget.signatures)
     subgraph = Subgraph(tuple(reversed(graphs)), nodes, _matrix(carried, (len(nodes), vocabulary)))
-    return subgraph, fits & (carried.count <= budget.signatures)
+    return subgraph, fits & (carried.total <= budget.signatures)

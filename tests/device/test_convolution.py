@@ -103,7 +103,7 @@ def test_a_weight_that_is_not_finite_shows_in_the_result():
     assert np.isnan(values[letters[:, 0] != PAD, 1]).all()
 
 
-def test_the_work_follows_the_real_residues():
+def test_the_work_follows_the_real_residues(on_cpu):
     chunks = jax.jit(lambda letters: fold_tiles(lambda n, tiles: n + 1, 0, letters, 8))
     letters = np.full((CPU_CHUNK_TILES, 2000), PAD, np.uint8)
     for length, expected in [(0, 0), (TILE, 1), (TILE + 1, 2), (2000, 32)]:

@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 
 from gograph.device.linear import conjugate_gradients
@@ -10,6 +11,7 @@ def test_columns_of_any_scale_are_each_solved_to_their_own_tolerance():
     scales = np.float32([1, 1e-6, 1e6, 0])
     targets = rng.normal(size=(40, 4)).astype(np.float32) * scales
     diagonal = matrix.diagonal()[:, None]
-    solved = conjugate_gradients(lambda values: matrix @ values, targets, diagonal, 1e-6)
+    with jax.default_matmul_precision("highest"):
+        solved = conjugate_gradients(lambda values: matrix @ values, targets, diagonal, 1e-6)
     errors = np.abs(solved - np.linalg.solve(matrix, targets)).max(axis=0)
     assert (errors <= 1e-5 * scales).all()

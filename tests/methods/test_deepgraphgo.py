@@ -149,7 +149,7 @@ def test_a_protein_outside_the_network_is_not_quietly_left_out_for_want_of_hits(
         SMALL.predict(fitted, toy.tasks["mf"], proteins, np.array([0, 9]))
 
 
-def test_batches_over_budget_are_drawn_again_and_change_nothing(toy, fitted, monkeypatch):
+def test_batches_over_budget_are_drawn_again_and_change_nothing(on_cpu, toy, fitted, monkeypatch):
     roomy = SMALL.problem(toy.tasks["mf"], toy.proteins).objective(16).budget
     enlarged = []
     original = deepgraphgo.SubgraphObjective.enlarged

@@ -126,7 +126,7 @@ def test_a_list_of_pairs_in_any_order_equals_the_dense_scores():
     assert assess(listed, given.truth, CAFA).summary() == expected
 
 
-def test_chunks_that_do_not_fit_in_memory_are_made_again(monkeypatch):
+def test_chunks_that_do_not_fit_in_memory_are_made_again(on_cpu, monkeypatch):
     given = case(3, 700)
     expected = assess(given.scores, given.truth, CAFA).summary()
     monkeypatch.setattr(assessment, "HELD_BYTES", 1)

@@ -96,7 +96,7 @@ def test_a_finished_member_is_not_trained_again(toy, tmp_path):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_models_compile_once_and_resume_exactly(toy, tmp_path, name):
+def test_models_compile_once_and_resume_exactly(on_cpu, toy, tmp_path, name):
     method, compiled, at_epoch = tiny(name, ensemble=2), [], []
 
     def listen(event, seconds, **details):
