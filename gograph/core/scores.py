@@ -27,8 +27,16 @@ class Scores:
 
     @classmethod
     def of(cls, terms: Ints, values: Floats, route: str = "given") -> "Scores":
-        """Scores that are already in memory."""
-        return cls(terms, np.full(len(values), route, dtype=object), values.__getitem__)
+        """Scores that are already in memory. A run of rows is handed out without a copy."""
+        shared = values.view()
+        shared.flags.writeable = False
+
+        def compute(positions: Ints) -> Floats:
+            if len(positions) and (np.diff(positions) == 1).all():
+                return shared[positions[0] : positions[-1] + 1]
+            return shared[positions]
+
+        return cls(terms, np.full(len(values), route, dtype=object), compute)
 
     def __len__(self) -> int:
         return len(self.routes)

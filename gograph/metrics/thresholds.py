@@ -9,6 +9,7 @@ from jax import Array, lax
 from jax import numpy as jnp
 
 from gograph.core.arrays import Floats
+from gograph.device.mesh import COMPILER_OPTIONS
 from gograph.metrics.ladder import Ladder, take
 from gograph.metrics.pairs import ROWS, Pairs, padded
 
@@ -126,7 +127,7 @@ class Sweep:
         return histogram
 
 
-@partial(jax.jit, donate_argnums=0)
+@partial(jax.jit, donate_argnums=0, compiler_options=COMPILER_OPTIONS)
 def _bin(histogram: Array, pairs: Pairs, ladder: Ladder, weights: Array | None) -> Array:
     """Add pairs to a [levels, ROWS] histogram, where a level counts the thresholds passed."""
 
