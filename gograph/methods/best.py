@@ -45,9 +45,9 @@ class Best(Ensemble):
 
     @property
     def needs(self) -> frozenset[str]:
-        return (
-            frozenset(self.evidence) - {"taxon"} | super().needs if self.evidence else frozenset()
-        )
+        if not self.evidence:
+            return frozenset()  # until `suited_to` has seen a dataset
+        return (frozenset(self.evidence) - {"taxon"}) | super().needs
 
     def suited_to(self, proteins: Proteins) -> "Best":
         sequenced = {"hits", "embeddings"} if proteins.sequences else set()
@@ -74,10 +74,8 @@ class Best(Ensemble):
 
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
         suited = self.suited_to(proteins)
-        routes, nominate = (
-            routes_by_evidence(proteins, rows, suited.evidence),
-            suited._nominator(state, task, proteins, rows),
-        )
+        routes = routes_by_evidence(proteins, rows, suited.evidence)
+        nominate = suited._nominator(state, task, proteins, rows)
 
         def compute(positions: Ints) -> Floats:
             block = nominate(positions).scores(state["fusion"], len(task.terms))
@@ -110,11 +108,8 @@ class Best(Ensemble):
 
         rows = np.concatenate([task.valid.rows, pupils.rows])
         known = trial._nominator(state, rest, proteins, rows).everyone()
-        valid, lessons = (
-            known.take(slice(len(task.valid))),
-            [known.take(slice(len(task.valid), None))],
-        )
-        truth = [pupils.matrix]
+        valid = known.take(slice(len(task.valid)))
+        lessons, truth = [known.take(slice(len(task.valid), None))], [pupils.matrix]
         if self.strangers and {"hits", "embeddings"} & set(self.evidence):
             extended, copies = with_strangers(proteins, pupils.rows, "hits" in self.evidence)
             seen = np.flatnonzero(routes_by_evidence(extended, copies, self.evidence) != "")

@@ -41,7 +41,10 @@ def computed(monkeypatch):
 
 def published_tokens():
     transformers = pytest.importorskip("transformers")
-    return transformers.AutoTokenizer.from_pretrained(DEFAULT_MODEL)
+    try:
+        return transformers.AutoTokenizer.from_pretrained(DEFAULT_MODEL)
+    except OSError:
+        pytest.skip(f"{DEFAULT_MODEL} cannot be fetched")
 
 
 def transformers_vector(model, tokenizer, pieces):
