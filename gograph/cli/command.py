@@ -44,6 +44,7 @@ class Command:
         return "\n".join(lines)
 
     def _parse(self, arguments: list[str]) -> dict[str, Any]:
+        self.flags.unparse_flags()  # absl remembers the last call, even one that failed
         try:
             _, *stray = self.flags([self.name, *self._spelled_out(arguments)])
         except flags.UnrecognizedFlagError as error:
@@ -56,7 +57,6 @@ class Command:
         for name in given:
             if self.flags[name].present > 1 and not self._repeats(name):
                 raise GographError(f"--{name} takes one value, but was given more than once")
-        self.flags.unparse_flags()
         if missing := [f"--{name}" for name in self.required if name not in given]:
             raise GographError(f"{self.name} needs {' and '.join(missing)}")
         return given
