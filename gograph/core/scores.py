@@ -1,7 +1,7 @@
 """Predicted scores, computed a block of rows at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -60,6 +60,10 @@ class Scores:
         for start in range(0, len(self), self.chunk_rows):
             positions = np.arange(start, start + self.chunk_rows)
             yield positions[: len(self) - start], self.compute(positions.clip(max=len(self) - 1))
+
+    def in_memory(self) -> "Scores":
+        """The same scores, computed once, for a caller that reads them many times."""
+        return replace(self, compute=self.dense().__getitem__)
 
     def dense(self) -> Floats:
         """[proteins, terms], all at once."""

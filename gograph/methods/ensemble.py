@@ -44,12 +44,7 @@ class Panel:
         return reduce(lambda via, other: np.where(via < 0, other, via), vias) if vias else None
 
     def in_memory(self) -> "Panel":
-        """The same scores, computed once, for a caller that reads them many times."""
-        held = {
-            name: replace(scores, compute=scores.dense().__getitem__)
-            for name, scores in self.members.items()
-        }
-        return Panel(self.terms, held)
+        return Panel(self.terms, {name: each.in_memory() for name, each in self.members.items()})
 
     def chunks(self) -> Iterator[tuple[Ints, Ints]]:
         """Positions, and the same padded to one length, as `Scores.chunks` goes through them."""

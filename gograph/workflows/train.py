@@ -187,7 +187,7 @@ def _carry_out(plan: _Plan, folder: Path, context: Context) -> None:
         for name, task in plan.tasks.items():
             scores = plan.method.predict(states[name], task, proteins, rows[name])
             labels = task.valid.where(np.isin(task.valid.rows, rows[name]))
-            scores = replace(scores, compute=scores.dense().__getitem__)
+            scores = scores.in_memory()
             threshold, precision = metrics.calibration(scores, labels, task.ontology)
             models[name] = Model(task, states[name], threshold, precision)
             fmax[name] = metrics.fmax(scores, labels)
