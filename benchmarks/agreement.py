@@ -15,7 +15,7 @@ import gograph
 from benchmarks.harness import Figures, save, show
 from gograph.formats.lines import output, spelled, texts, write_rows
 from gograph.metrics.information import information_accretion
-from gograph.workflows.runs import Run, open_run
+from gograph.runs.run import Run, open_run
 from tests.metrics.cafaeval import cafaeval
 
 METRICS = ("fmax", "smin", "weighted_fmax", "weighted_smin")

@@ -18,12 +18,12 @@ import numpy as np
 
 import gograph
 from benchmarks import harness
-from gograph.artifacts.bundle import Bundle, load_bundle
 from gograph.core.arrays import Ints
 from gograph.core.evidence import AMINO_ACIDS
 from gograph.core.proteins import Proteins
 from gograph.formats.embeddings import write_embeddings
 from gograph.formats.lines import output, spelled, texts, write_rows
+from gograph.runs.bundle import Bundle, load_bundle
 
 HITS = 60  # a query: about twice as many as five-species proteins have
 QUERIES_AT_ONCE = 10_000

@@ -13,17 +13,17 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks import harness
-from gograph.artifacts.bundle import Bundle
+from gograph.annotation.scoring import propagated
 from gograph.core.arrays import offsets_of
-from gograph.core.explanation import Clue
 from gograph.core.ontology import ASPECTS
 from gograph.core.proteins import Proteins
 from gograph.data import hit_table
-from gograph.data.occlusion import holding_hits
-from gograph.device import runtime
+from gograph.explanation.occlusion import holding_hits
+from gograph.explanation.result import Clue
+from gograph.ops import runtime
+from gograph.runs.bundle import Bundle
+from gograph.runs.run import open_run
 from gograph.workflows.explain import explain_row
-from gograph.workflows.runs import open_run
-from gograph.workflows.scoring import propagated
 
 
 def without(proteins: Proteins, row: int, clue: Clue) -> Proteins:

@@ -10,11 +10,11 @@ import numpy as np
 from benchmarks.harness import Figures
 from gograph.core.arrays import Ints
 from gograph.data.store import load_dataset
-from gograph.device.mesh import data_mesh, replicated
-from gograph.methods.deepgraphgo import DeepGraphGO
-from gograph.training.optimizer import Optimizer
-from gograph.training.step import Targets, TrainState, train_steps
-from gograph.training.subgraphs import subgraph_sizes
+from gograph.methods.deepgraphgo.batches import subgraph_sizes
+from gograph.methods.deepgraphgo.method import DeepGraphGO
+from gograph.ops.mesh import data_mesh, replicated
+from gograph.training.job import Optimizer
+from gograph.training.step import DeviceLabels, TrainState, train_steps
 
 WARM_UP = 5  # steps
 
@@ -64,7 +64,7 @@ def gograph_step(data: str, aspect: str, settings: dict[str, Any], steps: int) -
     method, mesh, key = setup.method, data_mesh(jax.devices()[:1]), jax.random.key(0)
     objective = setup.problem.objective(method.batch_size)
     optimizer = Optimizer(method.learning_rate, steps, method.weight_decay)
-    inputs = (setup.problem.data, Targets.of(setup.labels), setup.batches(WARM_UP + steps))
+    inputs = (setup.problem.data, DeviceLabels.of(setup.labels), setup.batches(WARM_UP + steps))
     inputs = jax.device_put(inputs, replicated(mesh))
 
     began = time.perf_counter()

@@ -17,7 +17,7 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from gograph.workflows.runs import open_run
+from gograph.runs.run import open_run
 
 KILLS = 20
 SAVING = "*orbax-checkpoint-tmp*"

@@ -30,10 +30,10 @@ def measure(data: str, aspect: str, sample: int) -> Figures:
     from threadpoolctl import threadpool_limits
 
     from gograph.methods.config import load_config
-    from gograph.training.context import Context
+    from gograph.training.context import FitContext
 
     dataset, method = load_dataset(data), load_config("lr-interpro")
-    task, proteins, context = dataset.tasks[aspect], dataset.proteins, Context()
+    task, proteins, context = dataset.tasks[aspect], dataset.proteins, FitContext()
     began = time.perf_counter()
     state = method.fit(task, proteins, context)
     seconds = time.perf_counter() - began

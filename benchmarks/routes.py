@@ -15,12 +15,12 @@ from benchmarks import harness
 from gograph import metrics
 from gograph.core.arrays import Bools
 from gograph.core.proteins import Proteins
-from gograph.data.homology import best_hits
 from gograph.data.store import load_dataset
-from gograph.device import runtime
+from gograph.homology.search import best_hits
 from gograph.methods.config import load_config
-from gograph.methods.deepgraphgo import ROUTES
-from gograph.training.context import Context
+from gograph.methods.deepgraphgo.method import ROUTES
+from gograph.ops import runtime
+from gograph.training.context import FitContext
 
 
 def without_edges_to(proteins: Proteins, held: Bools, keep_own: bool) -> Proteins:
@@ -63,7 +63,7 @@ def main(argv: list[str] | None = None) -> None:
     rows = []
     for aspect, task in dataset.tasks.items():
         labels, task = task.train.where(has_hit[task.train.rows]), task.among(~held)
-        state = method.fit(task, outside, Context().part(aspect=aspect))
+        state = method.fit(task, outside, FitContext().part(aspect=aspect))
         ways = {"new node": (method, as_nodes)}
         ways |= {route: (replace(method, routes=(route,)), outside) for route in ROUTES}
         fmax = {

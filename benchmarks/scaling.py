@@ -20,11 +20,11 @@ from benchmarks.workload import paper_scale
 from gograph.core.progress import console
 from gograph.data.dataset import Dataset
 from gograph.data.store import load_dataset
-from gograph.device import runtime
 from gograph.methods.config import load_config
 from gograph.methods.trained import Trained
-from gograph.training.context import Context
-from gograph.training.job import Schedule
+from gograph.ops import runtime
+from gograph.training.context import FitContext
+from gograph.training.job import BatchOrder
 from gograph.training.placement import Traffic
 
 
@@ -38,7 +38,7 @@ def steps_per_second(method: Trained, dataset: Dataset, devices: int, steps: int
             size = steps * method.batch_size
             return replace(whole, shuffle=lambda rng: rng.permutation(len(whole.task.train))[:size])
 
-    context = Context(history=lines.append, devices=tuple(jax.devices()[:devices]))
+    context = FitContext(history=lines.append, devices=tuple(jax.devices()[:devices]))
     Shortened(**asdict(method) | {"epochs": 2}).fit(task, dataset.proteins, context)
     return sum(line["steps"] / line["train_seconds"] for line in lines if line["epoch"] == 2)
 
@@ -49,7 +49,7 @@ def scaling(config: str, settings: list[str], data: str | None, steps: int) -> F
     console.quiet = True
     method, dataset = load_config(config, settings), load_dataset(data) if data else paper_scale()
     problem = method.problem(dataset.tasks["bp"], dataset.proteins)
-    traffic = Traffic.of(Schedule(problem, method.batch_size, 0))
+    traffic = Traffic.of(BatchOrder(problem, method.batch_size, 0))
 
     def speed(devices: int, parallel: str) -> float:
         models = devices if parallel == "models" else 1

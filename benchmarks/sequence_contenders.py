@@ -11,13 +11,13 @@ import numpy as np
 from benchmarks.harness import Figures
 from gograph.core.arrays import Ints
 from gograph.data.store import load_dataset
-from gograph.device import runtime
-from gograph.device.mesh import data_mesh
-from gograph.device.packing import PAD, encode
 from gograph.methods.config import load_config
-from gograph.training.optimizer import Optimizer
-from gograph.training.sequences import derive
-from gograph.training.step import Targets, TrainState, train_steps
+from gograph.methods.sequence.batches import derive
+from gograph.ops import runtime
+from gograph.ops.mesh import data_mesh
+from gograph.ops.packing import PAD, encode
+from gograph.training.job import Optimizer
+from gograph.training.step import DeviceLabels, TrainState, train_steps
 from gograph.workflows.demo import demo_dataset
 
 BUCKET = 32  # the bucketed baseline pads a batch to the next multiple of this
@@ -67,7 +67,7 @@ def gograph_training(count: int, **job: Any) -> Figures:
     mesh, optimizer = data_mesh(jax.devices()[:1]), Optimizer(work.method.learning_rate, count)
     batches, key = work.shuffled(count).astype(np.int32), jax.random.key(0)
     state, *inputs = jax.device_put(
-        (TrainState.of(work.variables, optimizer), work.problem.data, Targets.of(work.labels)),
+        (TrainState.of(work.variables, optimizer), work.problem.data, DeviceLabels.of(work.labels)),
         jax.NamedSharding(mesh, jax.P()),
     )
 

@@ -17,7 +17,7 @@ from benchmarks import harness
 from benchmarks.harness import Figures
 from gograph.core.ontology import ASPECTS
 from gograph.methods.config import load_config
-from gograph.workflows.runs import RECORD, open_run
+from gograph.runs.run import RECORD, open_run
 
 METHODS = (
     "naive,blast,blast-knn,net-knn,genemania,lr-interpro,lr-3mer,lr-biophysics,dnn-interpro,"

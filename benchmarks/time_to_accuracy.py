@@ -25,11 +25,11 @@ def preset_curve(data: str, aspect: str, preset: str) -> Figures:
     from gograph import metrics
     from gograph.data.store import load_dataset
     from gograph.methods.config import load_config
-    from gograph.methods.deepgraphgo import DeepGraphGO
-    from gograph.training.context import Context
+    from gograph.methods.deepgraphgo.method import DeepGraphGO
+    from gograph.training.context import FitContext
 
     dataset, method = load_dataset(data), load_config(preset, PRESETS[preset])
-    method = method.suited_to(dataset.proteins)
+    method = method.resolve(dataset.proteins)
     task, proteins, points = dataset.tasks[aspect], dataset.proteins, []
     began = time.perf_counter()
 
@@ -37,10 +37,10 @@ def preset_curve(data: str, aspect: str, preset: str) -> Figures:
         points.append((time.perf_counter() - began, line["valid_fmax"]))
 
     if isinstance(method, DeepGraphGO):
-        method.fit(task, proteins, Context(history=note))
+        method.fit(task, proteins, FitContext(history=note))
         return {"points": points}
     # An ensemble has a score only once it is whole.
-    state = method.fit(task, proteins, Context())
+    state = method.fit(task, proteins, FitContext())
     valid = task.among(proteins.network.present).valid
     note({"valid_fmax": metrics.fmax(method.predict(state, task, proteins, valid.rows), valid)})
     return {"points": points}

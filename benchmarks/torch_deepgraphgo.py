@@ -12,7 +12,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gograph.training.subgraphs import Graph
+from gograph.methods.deepgraphgo.batches import Graph
 
 
 class Bags(NamedTuple):

@@ -12,11 +12,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gograph.device.packing import PAD
-from gograph.device.sparse import product
-from gograph.methods.deepgoa import DeepGOA
-from gograph.methods.sequence import SequenceMethod
-from gograph.training.problem import Problem
+from gograph.methods.sequence.deepgoa import DeepGOA
+from gograph.methods.sequence.method import SequenceMethod
+from gograph.ops.packing import PAD
+from gograph.ops.sparse import product
+from gograph.training.objective import Problem
 
 
 def parameter(values: Any) -> nn.Parameter:

@@ -5,7 +5,7 @@ import json
 import numpy as np
 from safetensors.numpy import save_file
 
-from gograph.training.pretrained import BLOCK_NAMES
+from gograph.esm.checkpoint import BLOCK_NAMES
 
 WIDTH = 12
 

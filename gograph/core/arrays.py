@@ -10,6 +10,7 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Strings: TypeAlias = NDArray[np.object_]
+Tree: TypeAlias = Any  # a pytree of arrays
 Leaf: TypeAlias = Any  # of a pytree: a NumPy array when it is built, a JAX array on a device
 
 

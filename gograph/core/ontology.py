@@ -17,8 +17,8 @@ def parse_aspects(aspects: str | Iterable[str]) -> list[str]:
     """Aspects given as "mf,bp" or as a list, checked and put in the standard order."""
     names = aspects.split(",") if isinstance(aspects, str) else aspects
     wanted = {name.strip().lower() for name in names}
-    if strangers := sorted(wanted.difference(ASPECTS)):
-        raise unknown("aspect", strangers[0], ASPECTS)
+    if unknown_names := sorted(wanted.difference(ASPECTS)):
+        raise unknown("aspect", unknown_names[0], ASPECTS)
     return [aspect for aspect in ASPECTS if aspect in wanted]
 
 

@@ -11,7 +11,7 @@ from gograph.core.arrays import Bools, Ints
 from gograph.core.errors import GographError, unknown
 from gograph.core.ontology import Ontology
 from gograph.core.progress import progress
-from gograph.data.account import Account
+from gograph.data.coverage import CoverageReport
 from gograph.data.names import Names, mapped
 from gograph.formats.gaf import Gaf, GafRows, is_gaf
 from gograph.formats.labels import label_blocks
@@ -48,8 +48,8 @@ def parse_evidence(evidence: str | Iterable[str]) -> list[str]:
     codes = {name.strip().upper() for name in names}
     if "ALL" in codes:
         return list(EVIDENCE_CODES)
-    if strangers := sorted(codes.difference(EVIDENCE_CODES)):
-        raise unknown("evidence code", strangers[0], (*EVIDENCE_CODES, "ALL"))
+    if unknown_names := sorted(codes.difference(EVIDENCE_CODES)):
+        raise unknown("evidence code", unknown_names[0], (*EVIDENCE_CODES, "ALL"))
     return [code for code in EVIDENCE_CODES if code in codes]
 
 
@@ -60,11 +60,11 @@ class AnnotationReader:
         self,
         ontology: Ontology,
         names: Names,
-        account: Account,
+        report: CoverageReport,
         evidence: Iterable[str] = EXPERIMENTAL,
         keep_protein_binding: bool = False,
     ) -> None:
-        self.ontology, self.names, self.account = ontology, names, account
+        self.ontology, self.names, self.report = ontology, names, report
         self.evidence = list(evidence)
         self.ignored = ontology.find([] if keep_protein_binding else [PROTEIN_BINDING])
         self.databases: dict[int, str] = {}  # the database of each GAF id that is a bare number
@@ -93,15 +93,15 @@ class AnnotationReader:
             self.databases.update(zip(proteins[numeric].tolist(), databases, strict=True))
             yield Annotations(proteins, terms, rows.dates(), rows.taxa())
         where = f"the first on line {gaf.first_malformed}"
-        self.account.drop(f"malformed rows of {table.path}", gaf.malformed, where)
+        self.report.drop(f"malformed rows of {table.path}", gaf.malformed, where)
 
     def _kept(self, rows: GafRows, keep: Bools, others: str) -> GafRows:
-        self.account.drop(f"annotations {others}", (~keep).sum())
+        self.report.drop(f"annotations {others}", (~keep).sum())
         return rows.where(keep)
 
     def _table(self, table: Table) -> Iterator[Annotations]:
         for proteins, cells, negated in label_blocks(table):
-            self.account.drop("annotations with a NOT qualifier", negated)
+            self.report.drop("annotations with a NOT qualifier", negated)
             keep = (terms := self._terms(cells)) >= 0
             none = np.zeros(keep.sum(), np.int32)
             yield Annotations(self.names.add(proteins.filter(keep)), terms[keep], none, none)
@@ -115,14 +115,12 @@ class AnnotationReader:
         for code, reason in enumerate(reasons, 1):
             if (dropped := terms == -code).any():
                 example = cells[int(np.argmax(dropped))].as_py()
-                self.account.drop(f"annotations to {reason}", dropped.sum(), example)
+                self.report.drop(f"annotations to {reason}", dropped.sum(), example)
         return terms
 
     def require_some(self, annotations: Annotations) -> None:
         if not len(annotations.terms):
-            dropped = "; ".join(
-                f"{e['count']:,} {what}" for what, e in self.account.dropped.items()
-            )
+            dropped = "; ".join(f"{e['count']:,} {what}" for what, e in self.report.dropped.items())
             raise GographError(
                 f"no annotation is left to learn from (dropped: {dropped or 'none'}); check that "
                 "the ontology fits the annotations, or admit more with --evidence"

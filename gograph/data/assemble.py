@@ -11,8 +11,8 @@ from gograph.core.arrays import Bools, Ints, Strings
 from gograph.core.errors import GographError
 from gograph.core.evidence import Network, Sequences, Signatures
 from gograph.core.proteins import Proteins
-from gograph.data.account import Account
 from gograph.data.annotations import Annotations
+from gograph.data.coverage import CoverageReport
 from gograph.data.edges import EdgeStore
 from gograph.data.gather import (
     Finder,
@@ -46,7 +46,9 @@ class Inputs:
     taxa: Path | None = None
 
 
-def assemble(inputs: Inputs, max_edges: int, account: Account) -> tuple[Proteins, Annotations, int]:
+def assemble(
+    inputs: Inputs, max_edges: int, report: CoverageReport
+) -> tuple[Proteins, Annotations, int]:
     """The proteins, the annotations on their rows, and the network's number of edges.
 
     A protein is in the table if it has a label, an edge or a sequence.
@@ -55,7 +57,7 @@ def assemble(inputs: Inputs, max_edges: int, account: Account) -> tuple[Proteins
     records, by_file = _read_sequences(inputs.sequences, names)
     nodes = [source.nodes for source in inputs.edges.sources] + [inputs.listed_nodes]
     known = Known([part.proteins for part in inputs.annotations], nodes, inputs.databases)
-    groups = group_names(inputs.aliases, names, known, account)
+    groups = group_names(inputs.aliases, names, known, report)
     sequenced = marked(len(names), by_file.values())
     ids, row_of = _rows(groups, annotations.proteins, marked(len(names), nodes), sequenced)
 
@@ -65,28 +67,28 @@ def assemble(inputs: Inputs, max_edges: int, account: Account) -> tuple[Proteins
         return -1 if (code := find_code(name)) < 0 else row_of[code]
 
     annotations = annotations._replace(proteins=row_of[annotations.proteins])
-    account.ids, account.wanted = ids, marked(len(ids), [annotations.proteins])
+    report.ids, report.wanted = ids, marked(len(ids), [annotations.proteins])
     covering = [("network", source.path, source.nodes) for source in inputs.edges.sources]
     for kind, path, codes in covering + [("sequences", str(p), c) for p, c in by_file.items()]:
-        account.tally(kind, path).add(pa.array(groups.spelled[codes[:3]]), row_of[codes])
-    for kind in dict.fromkeys(tally.kind for tally in account.tallies):
-        account.require_overlap(kind)
+        report.add_file(kind, path).add(pa.array(groups.spelled[codes[:3]]), row_of[codes])
+    for kind in dict.fromkeys(file.kind for file in report.file_coverage):
+        report.require_overlap(kind)
 
     twins = row_of[groups.twins]
     twins = twins[(twins >= 0).all(1)]
     kept = np.flatnonzero((row_of >= 0) & (groups.familiar | sequenced))
     other_names = kept[groups.spelled[kept] != ids[row_of[kept]]]
-    signatures = gather_signatures(inputs.signatures, find, account) if inputs.signatures else None
-    vectors = gather_embeddings(inputs.embeddings, find, account) if inputs.embeddings else None
+    signatures = gather_signatures(inputs.signatures, find, report) if inputs.signatures else None
+    vectors = gather_embeddings(inputs.embeddings, find, report) if inputs.embeddings else None
     proteins = Proteins(
         ids=ids,
-        taxa=_taxa(inputs.taxa, annotations, records, groups.spelled, row_of, find, account),
+        taxa=_taxa(inputs.taxa, annotations, records, groups.spelled, row_of, find, report),
         reference=len(ids),
         aliases=dict(zip(groups.spelled[other_names], row_of[other_names].tolist(), strict=True)),
-        sequences=_sequences(records, row_of, twins, account) if records else None,
+        sequences=_sequences(records, row_of, twins, report) if records else None,
         signatures=signatures and _shared_with_twins(signatures, twins),
         embeddings=vectors,
-        hits=gather_hits(inputs.hits, find, find, account) if inputs.hits else None,
+        hits=gather_hits(inputs.hits, find, find, report) if inputs.hits else None,
     )
     if not inputs.edges.sources:
         return proteins, annotations, 0
@@ -147,18 +149,18 @@ def _shared_with_twins(signatures: Signatures, twins: Ints) -> Signatures:
 
 
 def _sequences(
-    records: dict[int, Record], row_of: Ints, twins: Ints, account: Account
+    records: dict[int, Record], row_of: Ints, twins: Ints, report: CoverageReport
 ) -> Sequences:
     """Of several names' sequences a protein takes its own id's, or else the longest."""
     offered = defaultdict(list)
     for code, record in records.items():
         row = row_of[code]
-        offered[row].append((record.id == account.ids[row], len(record.sequence), record.sequence))
-    chosen = [b""] * len(account.ids)
+        offered[row].append((record.id == report.ids[row], len(record.sequence), record.sequence))
+    chosen = [b""] * len(report.ids)
     for row, candidates in sorted(offered.items()):
         chosen[row] = max(candidates)[-1]
         others = sum(sequence != chosen[row] for *_, sequence in candidates)
-        account.drop("sequences under another name of a protein", others, account.ids[row])
+        report.drop("sequences under another name of a protein", others, report.ids[row])
     donors = _donors(np.fromiter(map(bool, chosen), bool), twins)
     return Sequences.of([chosen[donor] for donor in donors])
 
@@ -170,24 +172,24 @@ def _taxa(
     spelled: Strings,
     row_of: Ints,
     find: Finder,
-    account: Account,
+    report: CoverageReport,
 ) -> Ints:
     """From the table, or else the GAF, the FASTA header or the STRING id."""
 
     def placed(rows: Ints, values: Ints | list[int]) -> Ints:
-        taxa = np.zeros(len(account.ids) + 1, np.int32)  # the last takes the names without a row
+        taxa = np.zeros(len(report.ids) + 1, np.int32)  # the last takes the names without a row
         np.maximum.at(taxa, rows, np.asarray(values, np.int32))
         return taxa[:-1]
 
     taxa = placed(row_of[list(records)], [record.taxon for record in records.values()])
     stated = [placed(annotations.proteins, annotations.taxa)]
     if table:
-        tally, rows, values = account.tally("taxa", table), [], []
+        file, rows, values = report.add_file("taxa", table), [], []
         for proteins, block in taxon_blocks(table):
             rows.append(mapped(proteins, find))
             values.append(block)
-            tally.add(proteins, rows[-1])
-        account.require_overlap("taxa")
+            file.add(proteins, rows[-1])
+        report.require_overlap("taxa")
         stated.append(placed(np.concatenate(rows), np.concatenate(values)))
     for better in stated:
         taxa = np.where(better > 0, better, taxa)

@@ -17,7 +17,7 @@ from gograph.core.arrays import Floats, Ints, offsets_of, spans, strings
 from gograph.core.evidence import Network
 from gograph.core.files import PathLike
 from gograph.core.progress import progress
-from gograph.data.account import Account
+from gograph.data.coverage import CoverageReport
 from gograph.data.names import Names
 from gograph.formats.network import EdgeFile
 from gograph.formats.text import ahead
@@ -38,7 +38,7 @@ def _append(path: Path, records: Records) -> None:
 
 
 @dataclass(eq=False)
-class Source:
+class EdgeSource:
     """One file's rows, waiting on disk."""
 
     path: str
@@ -61,14 +61,14 @@ class Source:
 class EdgeStore:
     """Collects edges under their names' codes, in a scratch folder, until `network` is called."""
 
-    def __init__(self, folder: PathLike, names: Names, account: Account) -> None:
-        self.folder, self.names, self.account = Path(folder), names, account
-        self.sources: list[Source] = []
+    def __init__(self, folder: PathLike, names: Names, report: CoverageReport) -> None:
+        self.folder, self.names, self.report = Path(folder), names, report
+        self.sources: list[EdgeSource] = []
 
-    def source(self, path: Path, channel_names: list[str]) -> Source:
+    def source(self, path: Path, channel_names: list[str]) -> EdgeSource:
         spill = self.folder / f"source-{len(self.sources)}"
         spill.touch()
-        self.sources.append(Source(str(path), spill, channel_names))
+        self.sources.append(EdgeSource(str(path), spill, channel_names))
         return self.sources[-1]
 
     def read(self, path: Path) -> None:
@@ -80,15 +80,15 @@ class EdgeStore:
                 advance(len(weights))
         source.scale = file.scale
         if not file.weighted:
-            self.account.notes.append(f"{path} has no weights, so each of its edges weighs 1.")
+            self.report.notes.append(f"{path} has no weights, so each of its edges weighs 1.")
         elif file.scale not in (1, 1000):
-            self.account.notes.append(f"The weights of {path} were divided by {file.scale:g}.")
+            self.report.notes.append(f"The weights of {path} were divided by {file.scale:g}.")
 
-    def add(self, source: Source, a: Ints, b: Ints, weights: Floats, channels: Ints) -> None:
+    def add(self, source: EdgeSource, a: Ints, b: Ints, weights: Floats, channels: Ints) -> None:
         records = np.empty(len(a), _record(channels.shape[1]))
         records["a"], records["b"], records["weight"], records["channels"] = a, b, weights, channels
-        self.account.drop("self loops", (a == b).sum())
-        self.account.drop("edges of weight 0", ((weights == 0) & (a != b)).sum())
+        self.report.drop("self loops", (a == b).sum())
+        self.report.drop("edges of weight 0", ((weights == 0) & (a != b)).sum())
         if not (keep := (a != b) & (weights > 0)).all():
             records = records.compress(keep)
         _append(source.spill, records)
@@ -138,7 +138,7 @@ class EdgeStore:
                 neighbours[part], weights[part] = edges["b"], edges["weight"]
                 channels[part] = edges["channels"]
                 advance(bounds[ranges == home].sum() / 2)
-        self.account.drop(f"edge ends past a protein's {cap:,} strongest", degrees.sum() - filled)
+        self.report.drop(f"edge ends past a protein's {cap:,} strongest", degrees.sum() - filled)
         network = Network(
             offsets=offsets_of(np.minimum(degrees, cap)),
             neighbours=neighbours[:filled],
@@ -149,13 +149,13 @@ class EdgeStore:
         )
         return network, int(degrees.sum()) // 2
 
-    def _pairs(self, source: Source, row_of: Ints, names: list[str]) -> Iterator[Records]:
+    def _pairs(self, source: EdgeSource, row_of: Ints, names: list[str]) -> Iterator[Records]:
         """A file's edges between rows, the lower row first, with the network's channels."""
         for batch in source.batches():
             a, b = row_of[batch["a"]], row_of[batch["b"]]
             known = (a >= 0) & (b >= 0)
-            self.account.drop("edges to proteins that are not known", (~known).sum())
-            self.account.drop("edges between two names of one protein", (known & (a == b)).sum())
+            self.report.drop("edges to proteins that are not known", (~known).sum())
+            self.report.drop("edges between two names of one protein", (known & (a == b)).sum())
             pairs = np.zeros(len(a), _record(len(names)))
             pairs["a"], pairs["b"] = np.minimum(a, b), np.maximum(a, b)
             pairs["weight"] = batch["weight"] / np.float32(source.scale)

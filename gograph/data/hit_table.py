@@ -4,7 +4,7 @@ import numpy as np
 
 from gograph.core.arrays import Bools, Ints, offsets_of, spans
 from gograph.core.evidence import Hits
-from gograph.formats.diamond import Alignments
+from gograph.homology.diamond import Alignments
 
 SORTED_AT_ONCE = 1 << 22
 

@@ -20,7 +20,7 @@ from scipy import sparse
 
 from gograph.core.arrays import Bools, Ints, Strings, strings
 from gograph.core.progress import progress
-from gograph.data.account import Account, examples
+from gograph.data.coverage import CoverageReport, examples
 from gograph.data.names import Names, mapped
 from gograph.formats.aliases import Aliases, alias_blocks
 from gograph.formats.ids import ACCESSION, STRING_ID
@@ -195,7 +195,7 @@ class Groups:
     twins: Ints  # [pairs, 2] codes: a key, and another key with the same accession
 
 
-def group_names(aliases: list[Path], names: Names, known: Known, account: Account) -> Groups:
+def group_names(aliases: list[Path], names: Names, known: Known, report: CoverageReport) -> Groups:
     offered = _read_links(aliases, names, known)
     spelled, size = strings(names.codes), len(names)
     links, twins = _one_key_each(offered, spelled, marked(size, known.nodes))
@@ -204,7 +204,7 @@ def group_names(aliases: list[Path], names: Names, known: Known, account: Accoun
     used = marked(size, known.subjects + known.nodes)
     refused = used & marked(size, [offered.aliases]) & ~marked(size, [links.aliases, links.keys])
     example = examples(sorted(spelled[refused]))
-    account.drop("aliases that several proteins share", refused.sum(), example)
+    report.drop("aliases that several proteins share", refused.sum(), example)
 
     entries = np.ones(len(links.keys), bool), (links.aliases, links.keys)
     _, groups = sparse.csgraph.connected_components(sparse.csr_array(entries, (size, size)))

@@ -16,7 +16,7 @@ from gograph.core.evidence import Embeddings, Hits, Network, Sequences, Signatur
 from gograph.core.files import PathLike
 from gograph.core.progress import say
 from gograph.core.proteins import Proteins
-from gograph.data.account import Account, examples
+from gograph.data.coverage import CoverageReport, examples
 from gograph.data.edges import EdgeStore
 from gograph.data.gather import (
     Finder,
@@ -25,13 +25,13 @@ from gograph.data.gather import (
     gather_hits,
     gather_signatures,
 )
-from gograph.data.homology import ExtendedSequences
 from gograph.data.identifiers import Known, group_names, marked
 from gograph.data.names import Names
 from gograph.formats.fasta import Record, conflicting
 from gograph.formats.ids import ACCESSION, string_taxon
 from gograph.formats.signatures import signature_blocks
 from gograph.formats.text import Paths, expand
+from gograph.homology.search import ExtendedSequences
 
 LEAST_KNOWN = 0.05  # of the proteins with signatures, those with one that the model knows
 ENOUGH_TO_JUDGE = 20  # fewer proteins may all belong to families that the model has not met
@@ -56,22 +56,22 @@ def append_queries(
     rows, new, filled = _place(reference, records)
     size = len(reference) + len(new)
     ids = np.concatenate([reference.ids, strings(record.id for record in new)])
-    account = Account("query", ids, marked(size, [rows]))
+    report = CoverageReport("query", ids, marked(size, [rows]))
     nodes = reference.network.present if reference.network else np.zeros(len(reference), bool)
-    open_rows = account.wanted & ~np.pad(nodes, (0, len(new)))
+    open_rows = report.wanted & ~np.pad(nodes, (0, len(new)))
 
     given = {"features": features, "network": network, "embeddings": embeddings}
     used = {"features": reference.signatures, "network": reference.network}
     for flag, evidence in (used | {"embeddings": reference.embeddings}).items():
         if given[flag] and evidence is None:
-            account.notes.append(f"The model has no use for --{flag}, so it was not read.")
+            report.notes.append(f"The model has no use for --{flag}, so it was not read.")
     own = {record.id: row for record, row in zip(records, rows.tolist(), strict=True)}
     with tempfile.TemporaryDirectory(prefix="gograph-edges-") as scratch:
-        edges = EdgeStore(scratch, Names(), account)
+        edges = EdgeStore(scratch, Names(), report)
         for path in expand(network) if reference.network else ():
             edges.read(path)
-        own, row_of = _join(reference, own, aliases, edges, account)
-        graph = reference.network and _network(reference.network, edges, row_of, account)
+        own, row_of = _join(reference, own, aliases, edges, report)
+        graph = reference.network and _network(reference.network, edges, row_of, report)
     find = finder(own)
     proteins = replace(
         reference,
@@ -79,13 +79,13 @@ def append_queries(
         taxa=np.concatenate([reference.taxa, _taxa(reference, new)]),
         sequences=_sequences(reference, new, filled),
         signatures=reference.signatures
-        and _signatures(reference.signatures, features, find, open_rows, account),
+        and _signatures(reference.signatures, features, find, open_rows, report),
         embeddings=reference.embeddings
-        and _embeddings(reference.embeddings, embeddings, find, open_rows, account),
+        and _embeddings(reference.embeddings, embeddings, find, open_rows, report),
         network=graph,
-        hits=_hits(reference, hits, find, account),
+        hits=_hits(reference, hits, find, report),
     )
-    for line in account.lines():
+    for line in report.lines():
         say(line)
     return proteins, rows
 
@@ -125,7 +125,11 @@ def _names_for_certain(name: str, protein: str) -> bool:
 
 
 def _join(
-    reference: Proteins, own: dict[str, int], aliases: Paths, edges: EdgeStore, account: Account
+    reference: Proteins,
+    own: dict[str, int],
+    aliases: Paths,
+    edges: EdgeStore,
+    report: CoverageReport,
 ) -> tuple[dict[str, int], Ints]:
     """The queries' rows by all their names, and the row, or -1, of each of the edges' names."""
     if not aliases and not edges.sources:
@@ -133,7 +137,7 @@ def _join(
     names = edges.names
     codes, rows = names.add(own), np.fromiter(own.values(), np.int32)
     known = Known([codes], [source.nodes for source in edges.sources], {})
-    groups = group_names(expand(aliases), names, known, account)
+    groups = group_names(expand(aliases), names, known, report)
     row_of_group = np.full(len(names), -1, np.int32)
     np.maximum.at(row_of_group, groups.of, reference.find(groups.spelled))
     row_of_group[groups.of[codes]] = -1
@@ -142,12 +146,12 @@ def _join(
         row_of_group[groups.of[codes[position]]] = rows[position]
     row_of = row_of_group[groups.of]
     row_of[codes] = rows
-    ours = np.flatnonzero((row_of >= 0) & account.wanted[row_of])
+    ours = np.flatnonzero((row_of >= 0) & report.wanted[row_of])
     for source in edges.sources:
         sample = pa.array(groups.spelled[source.nodes[:3]])
-        account.tally("network", source.path).add(sample, row_of[source.nodes])
+        report.add_file("network", source.path).add(sample, row_of[source.nodes])
     if edges.sources:
-        account.require_overlap("network")
+        report.require_overlap("network")
     return dict(zip(groups.spelled[ours], row_of[ours].tolist(), strict=True)), row_of
 
 
@@ -177,8 +181,8 @@ def _sequences(reference: Proteins, new: list[Record], filled: dict[int, bytes])
     )
 
 
-def _network(old: Network, edges: EdgeStore, row_of: Ints, account: Account) -> Network:
-    size, fixed = len(account.ids), len(old.present)
+def _network(old: Network, edges: EdgeStore, row_of: Ints, report: CoverageReport) -> Network:
+    size, fixed = len(report.ids), len(old.present)
     if not edges.sources:
         offsets = np.pad(old.offsets, (0, size - fixed), "edge")
         return replace(old, offsets=offsets, present=np.pad(old.present, (0, size - fixed)))
@@ -197,7 +201,7 @@ def _network(old: Network, edges: EdgeStore, row_of: Ints, account: Account) -> 
 
 
 def _signatures(
-    old: Signatures, features: Paths, find: Finder, open_rows: Bools, account: Account
+    old: Signatures, features: Paths, find: Finder, open_rows: Bools, report: CoverageReport
 ) -> Signatures:
     shape = len(open_rows), len(old.names)
     indptr = np.pad(old.matrix.indptr, (0, shape[0] - old.matrix.shape[0]), "edge")
@@ -207,14 +211,14 @@ def _signatures(
     if not features:
         return padded
     files = {path: signature_blocks(path) for path in expand(features)}
-    given = gather_signatures(files, find, account)
+    given = gather_signatures(files, find, report)
     vocabulary = {name: column for column, name in enumerate(old.names)}
     columns = np.fromiter((vocabulary.get(name, -1) for name in given.names), np.int32)
     rows, entries = given.matrix.nonzero()
     known = columns[entries] >= 0
     _require_vocabulary(given, len(np.unique(rows[known])), old)
     example = examples(given.names[columns < 0])
-    account.drop("signatures that the model does not know", (~known).sum(), example)
+    report.drop("signatures that the model does not know", (~known).sum(), example)
     keep = known & (open_rows & ~padded.present)[rows]
     added = sparse.csr_array((keep[keep], (rows[keep], columns[entries[keep]])), shape)
     return replace(padded, matrix=padded.matrix + added)
@@ -236,14 +240,14 @@ def _require_vocabulary(given: Signatures, matched: int, old: Signatures) -> Non
 
 
 def _embeddings(
-    old: Embeddings, path: PathLike | None, find: Finder, open_rows: Bools, account: Account
+    old: Embeddings, path: PathLike | None, find: Finder, open_rows: Bools, report: CoverageReport
 ) -> Embeddings:
     count = len(old.present)
     if path is None:
         extra = len(open_rows) - count
         vectors = np.pad(old.vectors, ((0, extra), (0, 0)))
         return Embeddings(vectors, np.pad(old.present, (0, extra)), old.model)
-    given = gather_embeddings(path, find, account)
+    given = gather_embeddings(path, find, report)
     widths = given.vectors.shape[1], old.vectors.shape[1]
     if widths[0] != widths[1] or (given.model and old.model and given.model != old.model):
         raise GographError(
@@ -257,9 +261,9 @@ def _embeddings(
     return replace(given, model=old.model)
 
 
-def _hits(reference: Proteins, paths: Paths, find: Finder, account: Account) -> Hits | None:
+def _hits(reference: Proteins, paths: Paths, find: Finder, report: CoverageReport) -> Hits | None:
     """With no file, any stored hits stop short of the new rows, which homology then searches."""
     hits = reference.hits
     for path in expand(paths):
-        hits = gather_hits(path, find, finder(reference.index), account, hits, may_be_empty=True)
+        hits = gather_hits(path, find, finder(reference.index), report, hits, may_be_empty=True)
     return hits

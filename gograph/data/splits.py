@@ -12,8 +12,8 @@ from gograph.core.arrays import Bools, Ints
 from gograph.core.errors import GographError, unknown
 from gograph.core.ontology import ASPECTS, Ontology
 from gograph.core.task import Labels, Task
-from gograph.data.account import Account
 from gograph.data.annotations import Annotations
+from gograph.data.coverage import CoverageReport
 
 PARTS = ("train", "valid", "test")
 UNUSED = -1
@@ -33,7 +33,7 @@ class TimeSplit:
         dates = {"valid_from": _iso(self.valid_from), "test_from": _iso(self.test_from)}
         return {"kind": "time"} | dates
 
-    def assign(self, annotations: Annotations, strata: Ints, account: Account) -> Ints:
+    def assign(self, annotations: Annotations, strata: Ints, report: CoverageReport) -> Ints:
         """The part that each annotation labels."""
         dated = annotations.dates > 0
         if 2 * dated.sum() <= len(dated):
@@ -45,8 +45,8 @@ class TimeSplit:
         earliest = np.full(len(strata), len(PARTS))
         np.minimum.at(earliest, annotations.proteins[dated], periods[dated])
         in_time = periods == earliest[annotations.proteins]
-        account.drop("annotations with no date", (~dated).sum())
-        account.drop("annotations later than their protein's split", (dated & ~in_time).sum())
+        report.drop("annotations with no date", (~dated).sum())
+        report.drop("annotations later than their protein's split", (dated & ~in_time).sum())
         return np.where(dated & in_time, periods, UNUSED)
 
     def remedy(self, annotations: Annotations) -> str:
@@ -69,7 +69,7 @@ class RandomSplit:
             return {"kind": "none", "seed": self.seed}
         return {"kind": "random", "fractions": list(self.fractions), "seed": self.seed}
 
-    def assign(self, annotations: Annotations, strata: Ints, account: Account) -> Ints:
+    def assign(self, annotations: Annotations, strata: Ints, report: CoverageReport) -> Ints:
         """The part that each annotation labels. Every stratum of proteins is divided alike."""
         rng = np.random.default_rng(self.seed)
         proteins = rng.permutation(np.unique(annotations.proteins))

@@ -8,7 +8,7 @@ from gograph.core.arrays import Ints
 from gograph.core.proteins import EVIDENCE, Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
-from gograph.training.context import Context
+from gograph.training.context import FitContext
 
 # Nested dicts with string keys and arrays for leaves, so one save and load serves every method.
 State: TypeAlias = dict[str, Any]
@@ -35,11 +35,11 @@ class Method(ABC):
         """The length at which it cuts sequences short, if it does."""
         return None
 
-    def suited_to(self, proteins: Proteins) -> "Method":
+    def resolve(self, proteins: Proteins) -> "Method":
         """The settings to train with, for a method that uses whatever evidence there is."""
         return self
 
-    def reference(self, proteins: Proteins) -> Proteins:
+    def evidence_to_save(self, proteins: Proteins) -> Proteins:
         """The training proteins with only the evidence that a saved model has to carry."""
         kept = self.needs | {"sequences", "hits"}
         unused: dict[str, Any] = dict.fromkeys(set(EVIDENCE) - kept)
@@ -50,7 +50,7 @@ class Method(ABC):
         return task.valid.rows
 
     @abstractmethod
-    def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
+    def fit(self, task: Task, proteins: Proteins, context: FitContext) -> State:
         """Learn from the task. The task is stored beside the state, which need not repeat it."""
 
     @abstractmethod

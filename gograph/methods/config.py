@@ -15,10 +15,10 @@ from gograph.core.files import PathLike
 from gograph.methods.base import Method
 from gograph.methods.registry import METHODS, method_class
 
-Table: TypeAlias = Mapping[str, Any]
-Overrides: TypeAlias = Table | Iterable[str]  # {"a.b": 1}, or ["a.b=1"]
+Settings: TypeAlias = Mapping[str, Any]
+Overrides: TypeAlias = Settings | Iterable[str]  # {"a.b": 1}, or ["a.b=1"]
 
-_EMPTY: Table = {}
+_EMPTY: Settings = {}
 _NAMING = {"method", "extends"}
 _PRESETS = resources.files("gograph") / "presets"
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -42,22 +42,22 @@ def method_to_dict(method: Method) -> dict[str, Any]:
     return {"method": _name(method), **settings}
 
 
-def method_from_dict(table: Table) -> Method:
+def method_from_dict(table: Settings) -> Method:
     return _Reader().method(table)
 
 
-def decisive(value: Any) -> Any:
+def result_settings(value: Any) -> Any:
     """A method as in `method_to_dict`, without the settings that cannot change its result."""
     if isinstance(value, Method):
         settings = {f.name: getattr(value, f.name) for f in fields(value) if f.compare}
         value = {"method": _name(value), **settings}
     if isinstance(value, dict):
-        return {name: decisive(item) for name, item in value.items()}
+        return {name: result_settings(item) for name, item in value.items()}
     return _plain(value)
 
 
 def differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
-    """How two results of `decisive` differ, a phrase for each setting."""
+    """How two results of `result_settings` differ, a phrase for each setting."""
     if isinstance(old, dict) and isinstance(new, dict):
         if old.get("method") != new.get("method"):
             old, new = ({"method": table.get("method")} for table in (old, new))
@@ -84,7 +84,7 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value] if isinstance(value, tuple) else value
 
 
-def _table_of(overrides: Overrides) -> Table:
+def _table_of(overrides: Overrides) -> Settings:
     """Dotted keys as nested tables."""
     if not isinstance(overrides, Mapping):
         pairs = [overrides] if isinstance(overrides, str) else list(overrides)
@@ -109,7 +109,7 @@ def _nested(value: Any) -> list[Method]:
     return [item for item in values if isinstance(item, Method)]
 
 
-def _setting_names(values: Table) -> set[str]:
+def _setting_names(values: Settings) -> set[str]:
     """Those of a method with these values, and of every method inside it."""
     inner = [method for value in values.values() for method in _nested(value)]
     tables = ({field.name: getattr(each, field.name) for field in fields(each)} for each in inner)
@@ -141,7 +141,9 @@ class _Reader:
         except GographError as error:
             raise GographError(f"{name}: {error}") from None
 
-    def method(self, table: Table, base: Method | None = None, outer: Table = _EMPTY) -> Method:
+    def method(
+        self, table: Settings, base: Method | None = None, outer: Settings = _EMPTY
+    ) -> Method:
         """What the table names, or else `base`, with the table's settings over `outer`'s.
 
         A setting that the method lacks goes on to the methods inside it, and `seed` always does.
@@ -164,13 +166,15 @@ class _Reader:
             if key in given or _nested(value):
                 values[key] = self.value(key, given.get(key, _EMPTY), types[key], value, inward)
         known = _setting_names(values)
-        if strangers := [key for key in own if key not in known]:
+        if unknown_names := [key for key in own if key not in known]:
             if not known:
-                raise GographError(f"{kind.__name__} has no settings; leave {strangers[0]!r} out")
-            raise unknown("setting", strangers[0], known)
+                raise GographError(
+                    f"{kind.__name__} has no settings; leave {unknown_names[0]!r} out"
+                )
+            raise unknown("setting", unknown_names[0], known)
         return kind(**values)
 
-    def value(self, key: str, given: Any, kind: Any, current: Any, outer: Table) -> Any:
+    def value(self, key: str, given: Any, kind: Any, current: Any, outer: Settings) -> Any:
         """`given` as a `kind`. Text is parsed, since that is all that `--set` can give."""
         if get_origin(kind) is UnionType:
             if str(given).lower() == "none":

@@ -13,11 +13,11 @@ from gograph.core.proteins import EVIDENCE, Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
 from gograph.methods.base import Method, State
-from gograph.training.context import Context
+from gograph.training.context import FitContext
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class ComponentScores:
     """Several components' scores for the same proteins, over one vocabulary."""
 
     terms: Ints  # [terms] ascending; each component's terms are among them
@@ -43,8 +43,10 @@ class Panel:
         vias = [scores.via for scores in self.members.values() if scores.via is not None]
         return reduce(lambda via, other: np.where(via < 0, other, via), vias) if vias else None
 
-    def in_memory(self) -> "Panel":
-        return Panel(self.terms, {name: each.in_memory() for name, each in self.members.items()})
+    def in_memory(self) -> "ComponentScores":
+        return ComponentScores(
+            self.terms, {name: each.in_memory() for name, each in self.members.items()}
+        )
 
     def chunks(self) -> Iterator[tuple[Ints, Ints]]:
         """Positions, and the same padded to one length, as `Scores.chunks` goes through them."""
@@ -68,8 +70,8 @@ class Panel:
 class Ensemble(Method):
     """Fits its components on the training proteins; a subclass says how their scores combine.
 
-    `runs` names finished runs to stand as components. `workflows.reuse` checks them, puts their
-    settings among `components`, and hands their states over in the `Context`. From then on they
+    `runs` names finished runs to stand as components. `runs.reuse` checks them, puts their
+    settings among `components`, and hands their states over in the `FitContext`. From then on they
     are like any other component, so the saved model does not refer to them.
     """
 
@@ -86,9 +88,9 @@ class Ensemble(Method):
             filter(None, (part.residues_read for part in self.components.values())), default=None
         )
 
-    def reference(self, proteins: Proteins) -> Proteins:
-        parts = [super().reference(proteins)]
-        parts += [method.reference(proteins) for method in self.components.values()]
+    def evidence_to_save(self, proteins: Proteins) -> Proteins:
+        parts = [super().evidence_to_save(proteins)]
+        parts += [method.evidence_to_save(proteins) for method in self.components.values()]
         kept: dict[str, Any] = {
             kind: next((found for part in parts if (found := getattr(part, kind))), None)
             for kind in EVIDENCE
@@ -102,7 +104,7 @@ class Ensemble(Method):
                 rows = np.intersect1d(rows, method.validation_rows(task, proteins))
         return rows
 
-    def fit_components(self, task: Task, proteins: Proteins, context: Context) -> State:
+    def fit_components(self, task: Task, proteins: Proteins, context: FitContext) -> State:
         """`{"components": {name: state}}`, which the ensemble's own state extends."""
         if not self.components:
             raise GographError("the ensemble is empty; give it `components` or `runs`")
@@ -114,11 +116,13 @@ class Ensemble(Method):
         }
         return {"components": states}
 
-    def panel(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Panel:
+    def component_scores(
+        self, state: State, task: Task, proteins: Proteins, rows: Ints
+    ) -> ComponentScores:
         """Every component's scores for `rows`, in the order of the components' names."""
         states = state.get("components", {})  # a state with no arrays leaves no trace when saved
         members = {
             name: self.components[name].predict(states.get(name, {}), task, proteins, rows)
             for name in sorted(self.components)
         }
-        return Panel(task.terms, members)
+        return ComponentScores(task.terms, members)

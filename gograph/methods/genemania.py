@@ -12,11 +12,11 @@ from gograph.core.evidence import Network
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
-from gograph.device.linear import conjugate_gradients
-from gograph.device.sparse import SparseMatrix, product
 from gograph.methods.base import State
 from gograph.methods.knn import NetKNN, borrowing, nodes_for, routes_where, training_labels
-from gograph.training.context import Context
+from gograph.ops.linear import conjugate_gradients
+from gograph.ops.sparse import SparseMatrix, product
+from gograph.training.context import FitContext
 
 TOLERANCE = 1e-5
 SYSTEMS = 64  # solved side by side; few enough for the vectors to stay in cache
@@ -115,7 +115,7 @@ class GeneMANIA(NetKNN):
     training protein be scored as if it had no labels, exactly.
     """
 
-    def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
+    def fit(self, task: Task, proteins: Proteins, context: FitContext) -> State:
         assert proteins.network is not None
         inside = proteins.network.present[task.train.rows]
         rows, labels = task.train.rows[inside], training_labels(task)[np.flatnonzero(inside)]

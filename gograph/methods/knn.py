@@ -12,9 +12,9 @@ from gograph.core.arrays import Bools, Floats, Ints, Strings, offsets_of, spans,
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
-from gograph.data.homology import best_hits, hits_for
+from gograph.homology.search import best_hits, hits_for
 from gograph.methods.base import Method, State
-from gograph.training.context import Context
+from gograph.training.context import FitContext
 
 
 def training_labels(task: Task) -> sparse.csr_array:
@@ -93,7 +93,7 @@ class BlastKNN(Method):
     def needs(self) -> frozenset[str]:
         return frozenset({"hits"})
 
-    def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
+    def fit(self, task: Task, proteins: Proteins, context: FitContext) -> State:
         return {}
 
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
@@ -141,7 +141,7 @@ class NetKNN(Method):
         assert proteins.network is not None
         return task.valid.rows[proteins.network.present[task.valid.rows]]
 
-    def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
+    def fit(self, task: Task, proteins: Proteins, context: FitContext) -> State:
         return {}
 
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:

@@ -14,8 +14,8 @@ from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
 from gograph.methods.base import State
-from gograph.methods.ensemble import Ensemble, Panel
-from gograph.training.context import Context
+from gograph.methods.ensemble import ComponentScores, Ensemble
+from gograph.training.context import FitContext
 
 FOLDS = 5
 ALL = "all"  # the ranker that learnt from every fold
@@ -23,23 +23,25 @@ ALL = "all"  # the ranker that learnt from every fold
 _top = jax.jit(jax.lax.top_k, static_argnames="k")
 
 
-class Pairs(NamedTuple):
+class CandidatePairs(NamedTuple):
     """Candidate pairs of a protein and a term, ordered by protein."""
 
     proteins: Ints  # [pairs]
-    terms: Ints  # [pairs] places in the panel's terms
+    terms: Ints  # [pairs] places in the components's terms
     features: Floats  # [pairs, components] each component's score
 
 
-def candidates(panel: Panel, positions: Ints, count: int) -> Pairs:
+def candidates(components: ComponentScores, positions: Ints, count: int) -> CandidatePairs:
     """The terms among any component's top `count`; `proteins` are places in `positions`."""
-    blocks = panel.blocks(positions)
-    width = len(panel.terms)
+    blocks = components.blocks(positions)
+    width = len(components.terms)
     cells = []
     for values, terms in jax.device_get([_top(block, k=min(count, width)) for block in blocks]):
         cells.append((np.arange(len(positions))[:, None] * width + terms)[values > 0])
     proteins, terms = np.divmod(np.unique(np.concatenate(cells)), width)
-    return Pairs(proteins, terms, np.stack([block[proteins, terms] for block in blocks], axis=1))
+    return CandidatePairs(
+        proteins, terms, np.stack([block[proteins, terms] for block in blocks], axis=1)
+    )
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Ranker(Ensemble):
                     "needs held-out scores; give its own components instead"
                 )
 
-    def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
+    def fit(self, task: Task, proteins: Proteins, context: FitContext) -> State:
         valid = task.valid.where(np.isin(task.valid.rows, self.validation_rows(task, proteins)))
         if len(valid) < FOLDS:
             raise GographError(
@@ -81,24 +83,24 @@ class Ranker(Ensemble):
                 f"{len(valid)}; prepare a split with more, or leave the aspect out"
             )
         state = self.fit_components(task, proteins, context)
-        panel = self.panel(state, task, proteins, valid.rows)
+        components = self.component_scores(state, task, proteins, valid.rows)
         parts = []
-        for positions, padded in panel.chunks():
-            pairs = candidates(panel, padded, self.candidates)
+        for positions, padded in components.chunks():
+            pairs = candidates(components, padded, self.candidates)
             real = pairs.proteins < len(positions)
             parts.append((padded[pairs.proteins[real]], pairs.terms[real], pairs.features[real]))
-        pairs = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
-        true = valid.matrix[:, panel.terms].toarray()[pairs.proteins, pairs.terms]
+        pairs = CandidatePairs(*map(np.concatenate, zip(*parts, strict=True)))
+        true = valid.matrix[:, components.terms].toarray()[pairs.proteins, pairs.terms]
         if not true.any():
             raise GographError(
                 f"no component proposes a true {task.aspect} term for any validation protein, so "
                 "there is nothing to learn from; check the coverage that `prepare` printed"
             )
         folds = np.random.default_rng(self.seed).permutation(len(valid)) % FOLDS
-        lessons = {str(fold): folds[pairs.proteins] != fold for fold in range(FOLDS)}
+        examples = {str(fold): folds[pairs.proteins] != fold for fold in range(FOLDS)}
         rankers = {
             name: self._learn(pairs.features[kept], true[kept], pairs.proteins[kept])
-            for name, kept in (lessons | {ALL: slice(None)}).items()
+            for name, kept in (examples | {ALL: slice(None)}).items()
         }
         return state | {"rows": valid.rows, "folds": folds, "rankers": rankers}
 
@@ -122,7 +124,7 @@ class Ranker(Ensemble):
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
         import xgboost
 
-        panel = self.panel(state, task, proteins, rows)
+        components = self.component_scores(state, task, proteins, rows)
         chosen = np.full(len(proteins), FOLDS)
         chosen[state["rows"]] = state["folds"]
         boosters: list[Any] = [
@@ -131,13 +133,13 @@ class Ranker(Ensemble):
         ]
 
         def compute(positions: Ints) -> Floats:
-            pairs = candidates(panel, positions, self.candidates)
+            pairs = candidates(components, positions, self.candidates)
             ranker = chosen[rows[positions]][pairs.proteins]
-            block = np.zeros((len(positions), len(panel.terms)), np.float32)
+            block = np.zeros((len(positions), len(components.terms)), np.float32)
             for index in np.unique(ranker):
                 own = ranker == index
                 margins = boosters[index].inplace_predict(pairs.features[own])
                 block[pairs.proteins[own], pairs.terms[own]] = expit(margins)
             return block
 
-        return Scores(panel.terms, panel.routes, compute, panel.via)
+        return Scores(components.terms, components.routes, compute, components.via)

@@ -7,18 +7,18 @@ from gograph.methods.base import Method
 
 METHODS = {
     "naive": "gograph.methods.naive:Naive",
-    "deepgraphgo": "gograph.methods.deepgraphgo:DeepGraphGO",
+    "deepgraphgo": "gograph.methods.deepgraphgo.method:DeepGraphGO",
     "blast": "gograph.methods.knn:Blast",
     "blast-knn": "gograph.methods.knn:BlastKNN",
     "net-knn": "gograph.methods.knn:NetKNN",
-    "logistic": "gograph.methods.logistic:Logistic",
+    "logistic": "gograph.methods.logistic.method:Logistic",
     "genemania": "gograph.methods.genemania:GeneMANIA",
-    "deepgoplus": "gograph.methods.deepgoplus:DeepGOPlus",
+    "deepgoplus": "gograph.methods.sequence.deepgoplus:DeepGOPlus",
     "ranker": "gograph.methods.ranker:Ranker",
-    "deepgoa": "gograph.methods.deepgoa:DeepGOA",
-    "deepgocnn": "gograph.methods.deepgocnn:DeepGOCNN",
-    "best": "gograph.methods.best:Best",
-    "profile": "gograph.methods.profile:Profile",
+    "deepgoa": "gograph.methods.sequence.deepgoa:DeepGOA",
+    "deepgocnn": "gograph.methods.sequence.deepgocnn:DeepGOCNN",
+    "best": "gograph.methods.best.method:Best",
+    "profile": "gograph.methods.best.profile:Profile",
 }
 
 

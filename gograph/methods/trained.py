@@ -9,12 +9,10 @@ from gograph.core.errors import GographError, unknown
 from gograph.core.proteins import Proteins
 from gograph.core.task import Task
 from gograph.methods.base import Method, State
-from gograph.training.context import Context
-from gograph.training.job import Job, Schedule
-from gograph.training.lanes import fit_jobs
-from gograph.training.optimizer import SCHEDULES, Optimizer
-from gograph.training.placement import PARALLEL
-from gograph.training.problem import Problem
+from gograph.training.context import FitContext
+from gograph.training.job import SCHEDULES, BatchOrder, Job, Optimizer
+from gograph.training.objective import Problem
+from gograph.training.placement import PARALLEL, fit_jobs
 
 PRECISIONS = ("float32", "bfloat16")
 
@@ -55,11 +53,11 @@ class Trained(Method):
     def problem(self, task: Task, proteins: Proteins) -> Problem: ...
 
     @final
-    def fit(self, task: Task, proteins: Proteins, context: Context) -> State:
+    def fit(self, task: Task, proteins: Proteins, context: FitContext) -> State:
         return self.fit_together([task], proteins, [context])[0]
 
     def fit_together(
-        self, tasks: Sequence[Task], proteins: Proteins, contexts: Sequence[Context]
+        self, tasks: Sequence[Task], proteins: Proteins, contexts: Sequence[FitContext]
     ) -> list[State]:
         """Several tasks at once, so that all their models can share out the devices."""
         problems = [self.problem(task, proteins) for task in tasks]
@@ -75,13 +73,13 @@ class Trained(Method):
             for problem in problems
         ]
 
-    def _job(self, problem: Problem, seed: int, context: Context) -> Job:
+    def _job(self, problem: Problem, seed: int, context: FitContext) -> Job:
         if not len(problem.task.train):
             raise GographError(
                 f"no {problem.task.aspect} training protein has {' and '.join(sorted(self.needs))}"
                 "; check the coverage that `gograph prepare` printed"
             )
-        schedule = Schedule(problem, self.batch_size, seed)
+        schedule = BatchOrder(problem, self.batch_size, seed)
         steps = self.epochs * schedule.steps
         optimizer = Optimizer(
             self.learning_rate, steps, self.weight_decay, self.epsilon, self.schedule

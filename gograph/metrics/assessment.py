@@ -20,15 +20,15 @@ from gograph.core.arrays import Floats, Ints
 from gograph.core.ontology import ASPECTS, Ontology
 from gograph.core.progress import progress
 from gograph.core.scores import Scores
-from gograph.device.mesh import data_mesh
 from gograph.metrics.bootstrap import samples
 from gograph.metrics.hierarchy import best_terms, climber, with_ancestors
-from gograph.metrics.listed import ListedScores
 from gograph.metrics.pairs import ROWS, Pairs, block_of, predicted_pairs, true_pairs
 from gograph.metrics.protocols import Protocol
-from gograph.metrics.ranking import Ranker
+from gograph.metrics.ranking import RankCounter
 from gograph.metrics.results import Assessment
+from gograph.metrics.sparse_scores import SparseScores
 from gograph.metrics.thresholds import SMALLEST, Sweep, cuts_of
+from gograph.ops.mesh import data_mesh
 
 T = TypeVar("T")
 
@@ -78,7 +78,7 @@ class _Chunk(NamedTuple):
 class _Chunks:
     """The scores as the protocol sees them: propagated, and on the terms that count."""
 
-    scores: Scores | ListedScores
+    scores: Scores | SparseScores
     truth: Truth
     protocol: Protocol
     held: dict[int, _Chunk] = field(default_factory=dict)
@@ -111,7 +111,7 @@ class _Chunks:
         return _Chunk(predicted, correct, ranked, ranked_correct), scores, ranked_scores
 
     def _given(self, start: int) -> jax.Array:
-        if isinstance(self.scores, ListedScores):
+        if isinstance(self.scores, SparseScores):
             return self.scores.block(start)
         with self.computing:
             return block_of(self.scores, start)
@@ -128,7 +128,7 @@ class _Chunks:
 
 
 def assess(
-    scores: Scores | ListedScores, truth: Truth, protocol: Protocol, resamples: int = 0
+    scores: Scores | SparseScores, truth: Truth, protocol: Protocol, resamples: int = 0
 ) -> Assessment:
     """Measure `scores`, which has one row for each protein of `truth`."""
     proteins, chunks = len(scores), _Chunks(scores, truth, protocol)
@@ -165,16 +165,16 @@ def assess(
     )
 
 
-def _rankers(chunks: _Chunks, scores: Floats, ranked_scores: Floats) -> dict[str, Ranker]:
+def _rankers(chunks: _Chunks, scores: Floats, ranked_scores: Floats) -> dict[str, RankCounter]:
     """True pairs on terms that nothing predicts rank too, with a score of zero."""
     labels, protocol = chunks.truth.labels, chunks.protocol
     missed = labels[:, np.setdiff1d(chunks.truth.terms, chunks.terms)]
     zeros = np.zeros(missed.nnz, np.float32)
-    rankers = {"pairs": Ranker.of_pairs(np.append(ranked_scores, zeros))}
+    rankers = {"pairs": RankCounter.of_pairs(np.append(ranked_scores, zeros))}
     if protocol.by_term or protocol.kept_terms:
         columns = np.append(chunks.labels.indices, len(chunks.terms) + missed.indices)
         width = len(chunks.truth.terms)
-        rankers["terms"] = Ranker.of_terms(columns, np.append(scores, zeros), width)
+        rankers["terms"] = RankCounter.of_terms(columns, np.append(scores, zeros), width)
     return rankers
 
 

@@ -1,7 +1,7 @@
 """Exact ranking metrics, with ties as scikit-learn treats them, and no sort of the scores.
 
 Average precision and AUC change only at the scores of true pairs. So those become the edges of a
-ladder, and it is enough to count the pairs between them, which adds up over chunks.
+bins, and it is enough to count the pairs between them, which adds up over chunks.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 
 from gograph.core.arrays import Floats, Ints
-from gograph.metrics.ladder import Ladder, bits_of
+from gograph.metrics.bins import ScoreBins, bits_of
 from gograph.metrics.pairs import Pairs
 from gograph.metrics.thresholds import ratio
 
@@ -63,35 +63,35 @@ class Ranks:
 
 
 @dataclass(frozen=True, eq=False)
-class Ranker:
+class RankCounter:
     """The bins of `Ranks`, and the true pairs in them, before the others are counted."""
 
-    ladder: Ladder
+    bins: ScoreBins
     offsets: Ints  # [rankings + 1]
     true: Ints  # [bins]
 
     @classmethod
-    def of_pairs(cls, scores: Floats) -> "Ranker":
+    def of_pairs(cls, scores: Floats) -> "RankCounter":
         """One ranking of all pairs, given the scores of the true ones."""
         edges, true = np.unique(np.append(bits_of(scores), ZERO), return_counts=True)
         true[0] -= 1
-        return cls(Ladder.of(edges.view(np.float32)), np.array([0, len(edges)]), true)
+        return cls(ScoreBins.of(edges.view(np.float32)), np.array([0, len(edges)]), true)
 
     @classmethod
-    def of_terms(cls, columns: Ints, scores: Floats, width: int) -> "Ranker":
+    def of_terms(cls, columns: Ints, scores: Floats, width: int) -> "RankCounter":
         """A ranking of the proteins for each of `width` columns."""
         keys = columns.astype(np.int64) << 32 | bits_of(scores)
         zeros = np.arange(width + 1, dtype=np.int64) << 32
         edges = np.unique(np.concatenate([keys, keys + 1, zeros[:-1]]))  # + 1 isolates the ties
         offsets = np.searchsorted(edges, zeros)
         true = np.bincount(np.searchsorted(edges, keys), minlength=len(edges))
-        return cls(Ladder.by_column(edges.astype(np.uint32), offsets), offsets, true)
+        return cls(ScoreBins.by_column(edges.astype(np.uint32), offsets), offsets, true)
 
     def count(self, tiles: list[Pairs], real: int) -> Ints:
         """[bins] the pairs of one block, in the first `real` of its rows."""
-        counts = jax.device_put(np.zeros(len(self.ladder.edges), np.int32))
+        counts = jax.device_put(np.zeros(len(self.bins.edges), np.int32))
         for tile in tiles:
-            counts = _count(counts, tile, self.ladder, real)
+            counts = _count(counts, tile, self.bins, real)
         return np.asarray(counts)[: len(self.true)].astype(np.int64)
 
     def ranks(self, counts: Ints, size: int) -> Ranks:
@@ -102,8 +102,8 @@ class Ranker:
 
 
 @partial(jax.jit, donate_argnums=0)
-def _count(counts: Array, pairs: Pairs, ladder: Ladder, real: int) -> Array:
+def _count(counts: Array, pairs: Pairs, bins: ScoreBins, real: int) -> Array:
     def entries(column: Array, row: Array, score: Array) -> tuple[Array, Array]:
-        return ladder.place(score, column), (row < real).astype(counts.dtype)
+        return bins.place(score, column), (row < real).astype(counts.dtype)
 
     return pairs.tally(counts, entries)

@@ -9,9 +9,9 @@ from jax import Array, lax
 from jax import numpy as jnp
 
 from gograph.core.arrays import Floats
-from gograph.device.mesh import COMPILER_OPTIONS
-from gograph.metrics.ladder import Ladder, take
+from gograph.metrics.bins import ScoreBins, take
 from gograph.metrics.pairs import ROWS, Pairs, padded
+from gograph.ops.mesh import COMPILER_OPTIONS
 
 SMALLEST = np.finfo(np.float32).smallest_subnormal
 
@@ -91,8 +91,8 @@ class Sweep:
     weights: Floats | None = None  # [columns]; None for 1 each
 
     @cached_property
-    def _ladder(self) -> Ladder:
-        return Ladder.of(np.append(np.float32(0), self.cuts))
+    def _ladder(self) -> ScoreBins:
+        return ScoreBins.of(np.append(np.float32(0), self.cuts))
 
     @cached_property
     def _weights(self) -> Array | None:
@@ -128,12 +128,12 @@ class Sweep:
 
 
 @partial(jax.jit, donate_argnums=0, compiler_options=COMPILER_OPTIONS)
-def _bin(histogram: Array, pairs: Pairs, ladder: Ladder, weights: Array | None) -> Array:
+def _bin(histogram: Array, pairs: Pairs, bins: ScoreBins, weights: Array | None) -> Array:
     """Add pairs to a [levels, ROWS] histogram, where a level counts the thresholds passed."""
 
     def entries(column: Array, row: Array, score: Array) -> tuple[Array, Array | float]:
         amount = 1 if weights is None else take(weights, column)
-        return ladder.place(score, column) * ROWS + row, amount
+        return bins.place(score, column) * ROWS + row, amount
 
     return pairs.tally(histogram.ravel(), entries).reshape(-1, ROWS)
 

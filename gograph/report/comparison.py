@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gograph.core.files import PathLike
-from gograph.formats.sources import SPECIES
+from gograph.data.sources import SPECIES
 from gograph.report.page import write_page
 from gograph.report.results import METRICS, figure, p_value, print_table, span
 

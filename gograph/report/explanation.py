@@ -3,9 +3,9 @@
 from rich.console import Console
 from rich.table import Column, Table
 
-from gograph.core.explanation import Explanation
 from gograph.core.files import PathLike
 from gograph.core.ontology import ASPECTS, Ontology
+from gograph.explanation.result import Explanation
 from gograph.report import term_graph
 from gograph.report.page import write_page
 

@@ -11,8 +11,8 @@ Line: TypeAlias = dict[str, Any]  # of a run's history
 
 
 @dataclass(frozen=True)
-class Context:
-    """What `Method.fit` needs besides data. `Context()` fits in memory, on every device."""
+class FitContext:
+    """What `Method.fit` needs besides data. `FitContext()` fits in memory, on every device."""
 
     folder: Path | None = None  # this fit's own place for checkpoints
     history: Callable[[Line], None] = lambda line: None
@@ -24,7 +24,7 @@ class Context:
     # (run folder, aspect) -> the state of a finished run that an ensemble reuses
     finished: Mapping[tuple[str, str], Any] = field(default_factory=dict)
 
-    def part(self, **tags: Any) -> "Context":
+    def part(self, **tags: Any) -> "FitContext":
         """The context of one aspect, component or model; its history lines carry the tags."""
         name = "-".join(f"{key}-{value}" for key, value in tags.items())
         return replace(self, folder=self.folder and self.folder / name, tags=self.tags | tags)

@@ -1,20 +1,39 @@
-"""One model to fit, and what fitting it gives."""
+"""One model to fit: its batches, its optimiser, and what fitting it gives."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import optax
 
 from gograph.core.arrays import Ints
-from gograph.training.context import Context, Line
-from gograph.training.objective import Variables
-from gograph.training.optimizer import Optimizer
-from gograph.training.problem import Problem
+from gograph.training.context import FitContext, Line
+from gograph.training.objective import Problem, Variables
+
+SCHEDULES = ("constant", "one-cycle")
+
+
+@dataclass(frozen=True)
+class Optimizer:
+    """Hashable, unlike the Optax transformation that it builds, so compiled steps are shared."""
+
+    learning_rate: float
+    steps: int  # in the whole of training
+    weight_decay: float = 0.0
+    epsilon: float = 1e-8
+    schedule: str = "constant"
+
+    def build(self) -> optax.GradientTransformation:
+        rate: optax.ScalarOrSchedule = self.learning_rate
+        if self.schedule == "one-cycle":
+            peak, warm_up = self.learning_rate, self.steps // 5
+            rate = optax.warmup_cosine_decay_schedule(peak / 25, peak, warm_up, self.steps)
+        return optax.adamw(rate, eps=self.epsilon, weight_decay=self.weight_decay)
 
 
 @dataclass(frozen=True, eq=False)
-class Schedule:
+class BatchOrder:
     """The batches of every epoch. They depend on the seed alone, never on the devices."""
 
     problem: Problem
@@ -45,11 +64,11 @@ class Schedule:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    schedule: Schedule
+    schedule: BatchOrder
     optimizer: Optimizer
     epochs: int
     patience: int
-    context: Context
+    context: FitContext
 
     @property
     def problem(self) -> Problem:

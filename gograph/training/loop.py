@@ -15,19 +15,19 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
 from gograph import metrics
+from gograph.core.arrays import Tree
 from gograph.core.errors import GographError
 from gograph.core.progress import progress, say
-from gograph.device import hosts
-from gograph.device.mesh import AXIS, data_mesh, replicated
+from gograph.ops.mesh import AXIS, data_mesh, replicated
+from gograph.training import distributed
 from gograph.training.checkpoints import Checkpoints
 from gograph.training.context import Line
-from gograph.training.job import Fitted, Job
-from gograph.training.objective import Objective, Tree, Variables
-from gograph.training.optimizer import Optimizer
-from gograph.training.step import Targets, TrainState, train_steps
+from gograph.training.job import Fitted, Job, Optimizer
+from gograph.training.objective import Objective, Variables
+from gograph.training.step import DeviceLabels, TrainState, train_steps
 
 # Between looks at the loss, the signals and the clock: each look costs a CPU its warm buffers.
-SHORTEST_STRETCH, LONGEST_STRETCH = 0.1, 4.0
+SHORTEST_CALL, LONGEST_CALL = 0.1, 4.0
 PROFILED_STEPS = 10
 # Checkpoints are this far apart by default, which keeps their cost to a few per cent.
 CHECKPOINT_SECONDS, CHECKPOINT_SECONDS_A_BYTE = 5.0, 1e-7
@@ -77,11 +77,11 @@ class Loop:
         self.job, self.context, self.halt = job, job.context, halt
         self.mesh = data_mesh(devices)
         self.spans_hosts = len({device.process_index for device in devices}) > 1
-        folder = self.context.folder if hosts.is_first() or not self.spans_hosts else None
+        folder = self.context.folder if distributed.is_first() or not self.spans_hosts else None
         self.checkpoints = Checkpoints(folder) if folder else None
         self.objective = job.problem.objective(job.schedule.share(len(devices)))
         self.at = Position()
-        self.stretch = 1  # steps in the next call; set from the speed of the last one
+        self.steps_per_call = 1  # steps in the next call; set from the speed of the last one
 
     def run(self) -> Fitted:
         if fitted := self._read(Checkpoints.fitted):
@@ -104,16 +104,16 @@ class Loop:
         return fitted
 
     def _together(self) -> contextlib.AbstractContextManager[None]:
-        return hosts.together() if self.spans_hosts else contextlib.nullcontext()
+        return distributed.together() if self.spans_hosts else contextlib.nullcontext()
 
     def _gather(self, value: Any) -> list[Any]:
-        return hosts.gather(value) if self.spans_hosts else [value]
+        return distributed.gather(value) if self.spans_hosts else [value]
 
     def _read(self, read: Callable[[Checkpoints], Any]) -> Any:
         """Saved arrays and notes, or None; the same on every process."""
         with self._together():
             found = read(self.checkpoints) if self.checkpoints else None
-        return hosts.share(found) if self.spans_hosts else found
+        return distributed.share(found) if self.spans_hosts else found
 
     def _recall(self, fitted: Any) -> Fitted:
         variables, history = fitted
@@ -124,7 +124,7 @@ class Loop:
     def _start(self) -> None:
         problem, everywhere = self.job.problem, replicated(self.mesh)
         labels = problem.task.train.matrix[:, problem.terms]
-        self.data, self.targets = _put((problem.data, Targets.of(labels)), everywhere)
+        self.data, self.targets = _put((problem.data, DeviceLabels.of(labels)), everywhere)
         with self._timing("compile_seconds"):
             init_key, self.key = jax.random.split(jax.random.key(self.job.schedule.seed))
             state = _initial(self.objective, self.job.optimizer, init_key, self.data)
@@ -157,8 +157,8 @@ class Loop:
             batches = _put(schedule.batches(epoch, self.mesh.size), by_example)
         end = (epoch + 1) * schedule.steps
         while (before := self.at.step) < end:
-            self._look_around()
-            self._train(batches, min(before + self.stretch, end))
+            self._checkpoint_if_due()
+            self._train(batches, min(before + self.steps_per_call, end))
             advance(self.at.step - before)
         self._validate()
 
@@ -181,8 +181,8 @@ class Loop:
             self.objective, self.compiled = self.objective.enlarged(), False
             self.at.enlargements += 1
         else:
-            wanted = min(max(self.interval, SHORTEST_STRETCH), LONGEST_STRETCH)
-            self.stretch = math.ceil((stop - before) * wanted / seconds)
+            wanted = min(max(self.interval, SHORTEST_CALL), LONGEST_CALL)
+            self.steps_per_call = math.ceil((stop - before) * wanted / seconds)
 
     def _steps(self, batches: jax.Array, stop: int) -> None:
         fixed = (self.objective, self.job.optimizer, self.mesh)
@@ -190,13 +190,13 @@ class Loop:
         self.state, loss = train_steps(*fixed, self.state, *inputs, np.float32(self.at.loss))
         self.at.step, self.at.loss = int(self.state.step), float(loss)
 
-    def _look_around(self) -> None:
+    def _checkpoint_if_due(self) -> None:
         """Save if it is time to, or if asked to stop. Processes decide as one."""
         due = time.monotonic() - self.saved_time >= self.interval
-        halts, dues, stretches = zip(
-            *self._gather([self.halt.is_set(), due, self.stretch]), strict=True
+        halts, dues, steps_per_call = zip(
+            *self._gather([self.halt.is_set(), due, self.steps_per_call]), strict=True
         )
-        self.stretch = min(stretches)
+        self.steps_per_call = min(steps_per_call)
         if (any(halts) or any(dues)) and self.at.step > self.saved_step:
             with self._together():
                 self._save()

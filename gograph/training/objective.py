@@ -1,12 +1,17 @@
-"""What a model has to provide to be trained by the one step."""
+"""What a model has to provide to be trained by the shared step and loop."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import jax
+import numpy as np
 
-Tree: TypeAlias = Any  # a pytree of arrays
+from gograph.core.arrays import Ints, Tree
+from gograph.core.scores import Scores
+from gograph.core.task import Task
+
 Variables: TypeAlias = dict[str, Tree]  # Flax collections: "params", and any batch statistics
 
 
@@ -16,8 +21,8 @@ class Objective(ABC):
 
     Fields are static and hashable: equal objectives share one compiled step. Arrays come in
     through `data`, which every device holds whole. `sample` and `logits` see one device's share
-    of a batch, inside a `shard_map` over `device.mesh.AXIS`. Every device gets the same `key`,
-    so randomness has to be keyed by example (`device.dropout`); the result is then the same on
+    of a batch, inside a `shard_map` over `ops.mesh.AXIS`. Every device gets the same `key`,
+    so randomness has to be keyed by example (`ops.dropout`); the result is then the same on
     any number of devices.
     """
 
@@ -49,3 +54,15 @@ class Objective(ABC):
     def enlarged(self) -> "Objective":
         """The same objective with room for larger batches."""
         raise NotImplementedError(f"{type(self).__name__} must fit every batch")
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Built once for an aspect, and shared by the models of its ensemble."""
+
+    task: Task  # cut down to the proteins that the model can train and validate on
+    terms: Ints  # [terms] the ontology index of each logit, ascending
+    data: Tree  # host arrays; the loop puts them on the devices
+    objective: Callable[[int], Objective]  # for a number of examples a device
+    validate: Callable[[Variables, Tree], Scores]  # of `task.valid.rows`, given `data` on a device
+    shuffle: Callable[[np.random.Generator], Ints] | None = None  # an epoch's order, if not uniform

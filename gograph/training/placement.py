@@ -1,20 +1,23 @@
-"""Which devices train which model: one batch split over many, or one model on each.
+"""Sharing the devices among several models, and fitting those side by side."""
 
-Splitting a batch divides only the work that grows with the batch. Every device still updates
-every weight, and the gradient crosses links that are far slower than memory. A step's cost is
-therefore counted in bytes, and the plan that ends soonest by that count is taken.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from gograph.device.mesh import AXIS
-from gograph.training.job import Job, Schedule
-from gograph.training.objective import Tree, Variables
+from gograph.core.arrays import Tree
+from gograph.core.progress import say
+from gograph.ops.mesh import AXIS
+from gograph.training import distributed
+from gograph.training.job import BatchOrder, Fitted, Job
+from gograph.training.loop import Halted, Loop
+from gograph.training.objective import Variables
 
 PARALLEL = ("auto", "data", "models")
 
@@ -34,7 +37,7 @@ class Traffic:
     gathered: int = 0  # read by the model's own loops, for the whole batch
 
     @classmethod
-    def of(cls, schedule: Schedule) -> "Traffic":
+    def of(cls, schedule: BatchOrder) -> "Traffic":
         """Counted by tracing the step; nothing is compiled or run."""
         data, size = schedule.problem.data, schedule.share(1)
         objective, key = schedule.problem.objective(size), jax.random.key(0)
@@ -91,7 +94,7 @@ def plan(jobs: Sequence[Job], devices: Sequence[jax.Device], parallel: str) -> l
 def deal(work: list[tuple[int, Traffic]], devices: list[jax.Device], parallel: str) -> list[Lane]:
     """The quickest lanes for jobs of so many steps. Each job joins the lane that is free first."""
     hosts = np.unique([device.process_index for device in devices], return_counts=True)[1]
-    widths = [width for width in range(1, hosts.min() + 1) if not (hosts % width).any()]
+    widths = [width for width in range(1, distributed.min() + 1) if not (hosts % width).any()]
     plans = []
     for width in [1] if parallel == "models" else {*widths, len(devices)}:
         slowness = LINK_SLOWNESS if width in widths else NETWORK_SLOWNESS
@@ -103,3 +106,65 @@ def deal(work: list[tuple[int, Traffic]], devices: list[jax.Device], parallel: s
             ends[ends.argmin()] += costs[job]
         plans.append((ends.max(), width, [lane for lane in lanes if lane.jobs]))
     return min(plans)[-1]
+
+
+def fit_jobs(jobs: Sequence[Job], parallel: str) -> list[Variables]:
+    """Each job's variables at its best epoch, on the host of every process."""
+    devices = jax.devices() if jax.process_count() > 1 else jobs[0].context.devices
+    lanes = plan(jobs, devices, parallel)
+    if len(devices) > 1:
+        width = len(lanes[0].devices)
+        say(f"training {len(lanes)} at a time, each model on {width} of {len(devices)} devices")
+    spread = len(lanes[0].devices) < len(devices)
+    # A process can hold one profiler trace at a time.
+    jobs = [jobs[0], *(replace(j, context=replace(j.context, profile=None)) for j in jobs[1:])]
+    fitted: dict[int, Fitted] = {}
+
+    def run(lane: Lane) -> None:
+        local = [device for device in lane.devices if device.process_index == jax.process_index()]
+        try:
+            for index in lane.jobs if local else []:
+                with jax.default_device(local[0]):
+                    fitted[index] = Loop(jobs[index], lane.devices, halt).run()
+        except Halted:
+            halt.set()
+        except BaseException:
+            halt.set()  # so that the other lanes save and stop
+            raise
+
+    with _halting() as halt, distributed.together(), ThreadPoolExecutor(len(lanes)) as threads:
+        others = threads.map(run, lanes[1:])
+        run(lanes[0])
+        list(others)
+    if spread and jax.process_count() > 1:
+        for index, job in enumerate(jobs):
+            theirs = index not in fitted
+            fitted[index] = Fitted(*distributed.share(fitted.get(index)) or ())
+            for line in fitted[index].history if theirs else []:
+                job.context.record(**line)
+    return [fitted[index].variables for index in range(len(jobs))]
+
+
+@contextmanager
+def _halting() -> Iterator[threading.Event]:
+    """An event that SIGTERM or Ctrl-C sets. The signal takes effect once the block has ended."""
+    halt = threading.Event()
+    received: list[int] = []
+
+    def handle(number: int, frame: Any) -> None:
+        if received and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        received.append(number)
+        halt.set()
+
+    in_main = threading.current_thread() is threading.main_thread()
+    numbers = [signal.SIGTERM, signal.SIGINT] if in_main else []
+    previous = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield halt
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+    if any(distributed.gather(halt.is_set())):
+        say("stopped; run the same command to resume")
+        raise KeyboardInterrupt if signal.SIGINT in received else SystemExit(128 + signal.SIGTERM)

@@ -13,10 +13,10 @@ from jax.sharding import Mesh
 from jax.sharding import PartitionSpec as P
 from scipy import sparse
 
-from gograph.core.arrays import Leaf
-from gograph.device.mesh import AXIS, COMPILER_OPTIONS
-from gograph.training.objective import Objective, Tree, Variables
-from gograph.training.optimizer import Optimizer
+from gograph.core.arrays import Leaf, Tree
+from gograph.ops.mesh import AXIS, COMPILER_OPTIONS
+from gograph.training.job import Optimizer
+from gograph.training.objective import Objective, Variables
 
 
 class TrainState(NamedTuple):
@@ -30,7 +30,7 @@ class TrainState(NamedTuple):
 
 
 @struct.dataclass
-class Targets:
+class DeviceLabels:
     """Training labels, sparse on the device; only a batch of them is ever dense."""
 
     offsets: Leaf  # [examples + 1]
@@ -39,7 +39,7 @@ class Targets:
     longest: int = struct.field(pytree_node=False)
 
     @classmethod
-    def of(cls, labels: sparse.csr_array) -> "Targets":
+    def of(cls, labels: sparse.csr_array) -> "DeviceLabels":
         """From [examples, terms] labels."""
         offsets, columns = labels.indptr.astype(np.int32), labels.indices.astype(np.int32)
         return cls(offsets, columns, labels.shape[1], int(np.diff(offsets).max()))
@@ -58,7 +58,7 @@ def gradients(
     variables: Variables,
     data: Tree,
     batch: Tree,
-    targets: Targets,
+    targets: DeviceLabels,
     examples: jax.Array,
     key: jax.Array,
 ) -> tuple[jax.Array, Tree, Variables]:
@@ -93,7 +93,7 @@ def train_steps(
     mesh: Mesh,
     state: TrainState,
     data: Tree,
-    targets: Targets,
+    targets: DeviceLabels,
     batches: jax.Array,
     stop: jax.Array,
     key: jax.Array,

@@ -10,15 +10,15 @@ from gograph.core.arrays import Floats
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
 from gograph.core.progress import progress
-from gograph.device import runtime
+from gograph.evaluation.runs import RunEvaluator
 from gograph.formats.text import Paths, expand
 from gograph.metrics.bootstrap import paired_test
 from gograph.metrics.protocols import protocol_named
+from gograph.ops import runtime
 from gograph.report.comparison import LOWER_IS_BETTER, print_comparison, write_comparison
 from gograph.report.results import write_json
+from gograph.runs.run import Run, open_run
 from gograph.workflows.evaluate import RESAMPLES, checked_resamples
-from gograph.workflows.evaluate_runs import Trial
-from gograph.workflows.runs import Run, open_run
 
 Entry = tuple[dict[str, Any], dict[str, Floats]]  # a run's summary, and its resampled metrics
 
@@ -43,23 +43,25 @@ def compare(
         raise GographError("compare needs resamples for its tests; leave out --bootstrap 0")
     runs = _named(expand(run))
     rules = replace(protocol_named(protocol), by_term=True)
-    trial = Trial(list(runs.values()), rules, split, str(subset), data, hits, min_proteins)
+    evaluator = RunEvaluator(
+        list(runs.values()), rules, split, str(subset), data, hits, min_proteins
+    )
     runtime.start()
-    aspects = trial.aspects(aspect)
-    groups = trial.breakdown(aspects) if breakdown else {}
+    aspects = evaluator.aspects(aspect)
+    groups = evaluator.breakdown(aspects) if breakdown else {}
 
     described = {name: _describe(each) for name, each in runs.items()}
     contests: dict[tuple[str, str], dict[str, Entry]] = defaultdict(dict)  # by aspect and group
     jobs = [(name, a) for name in runs for a in aspects if a in runs[name].record["aspects"]]
     with progress("Comparing", len(jobs)) as advance:
         for name, a in jobs:
-            scores = trial.scores(runs[name], a)
-            whole = trial.assess(scores, a, bootstrap)
+            scores = evaluator.scores(runs[name], a)
+            whole = evaluator.assess(scores, a, bootstrap)
             summary = whole.summary()
             summary.update(curve=whole.precision_recall(), groups={})
             described[name][a], contests[a, ""][name] = summary, (summary, whole.sampled)
             for group, members in groups.get(a, {}).items():
-                part = trial.assess(scores, a, bootstrap, members)
+                part = evaluator.assess(scores, a, bootstrap, members)
                 summary["groups"][group] = part.summary()
                 contests[a, group][name] = summary["groups"][group], part.sampled
             advance(1)
@@ -76,7 +78,7 @@ def compare(
         "subset": str(subset),
         "resamples": bootstrap,
         "aspects": aspects,
-        "lack_of_hits": trial.lack_of_hits if breakdown else "",
+        "lack_of_hits": evaluator.lack_of_hits if breakdown else "",
         "runs": {name: described[name] for name in sorted(runs, key=standing)},
     }
     print_comparison(results)

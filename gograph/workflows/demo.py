@@ -13,17 +13,17 @@ from textwrap import shorten
 import numpy as np
 from filelock import FileLock
 
+from gograph.annotation.scoring import scored_blocks
+from gograph.annotation.targets import TargetBatch
 from gograph.core.files import PathLike, cache_folder
 from gograph.core.ontology import ASPECTS, parse_aspects
 from gograph.core.progress import say
 from gograph.data.dataset import Dataset
 from gograph.data.store import is_dataset, load_dataset
 from gograph.report.results import Results, figure, print_table
+from gograph.runs.run import Run
 from gograph.workflows.evaluate import evaluate
 from gograph.workflows.prepare import prepare
-from gograph.workflows.runs import Run
-from gograph.workflows.scoring import scored_blocks
-from gograph.workflows.targets import Batch
 from gograph.workflows.train import train
 
 FOLDER = Path(__file__).parent.parent / "demo_data"
@@ -105,7 +105,7 @@ def _show_predictions(run: Run, dataset: Dataset) -> str:
     tests = (test.matrix[np.searchsorted(test.rows, rows)] for test in dataset.test.values())
     known = reduce(operator.add, tests)
     cuts = {aspect: model.threshold for aspect, model in bundle.models.items()}
-    block, _ = next(scored_blocks(bundle, Batch(ids[rows], bundle.proteins, rows), cuts))
+    block, _ = next(scored_blocks(bundle, TargetBatch(ids[rows], bundle.proteins, rows), cuts))
     best = block.specific().best_in_aspects(TERMS)
     surest = np.argsort(-np.bincount(best.protein, best.score), kind="stable")[:PROTEINS]
     best = best.take(np.isin(best.protein, surest))

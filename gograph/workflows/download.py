@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike, replacing
 from gograph.data.fetch import fetch
+from gograph.data.sources import ONTOLOGY, Source, parse_species, sources_of
 from gograph.data.store import checksum
-from gograph.formats.sources import ONTOLOGY, Source, parse_species, sources_of
 
 RECORD = "downloads.json"
 FORMAT_VERSION = 1

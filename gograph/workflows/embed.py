@@ -4,12 +4,12 @@ from pathlib import Path
 
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
-from gograph.device import runtime
+from gograph.esm.checkpoint import DEFAULT_MODEL, load_esm
+from gograph.esm.embed import WINDOW, embed_sequences
 from gograph.formats.embeddings import Vectors, write_embeddings
 from gograph.formats.fasta import read_fasta
 from gograph.formats.text import Paths, expand
-from gograph.training.embedding import WINDOW, embed_sequences
-from gograph.training.pretrained import DEFAULT_MODEL, load_esm
+from gograph.ops import runtime
 
 
 def embed(fasta: Paths, out: PathLike, model: PathLike = DEFAULT_MODEL) -> Vectors:

@@ -8,13 +8,13 @@ import numpy as np
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
 from gograph.core.ontology import ASPECTS, parse_aspects
-from gograph.device import runtime
+from gograph.evaluation.files import TruthFile, given_accretion, listed_scores
 from gograph.formats.obo import read_obo
 from gograph.formats.scores import read_scores
 from gograph.metrics.assessment import assess
 from gograph.metrics.protocols import Protocol, protocol_named
+from gograph.ops import runtime
 from gograph.report.results import Results, print_results, write_json
-from gograph.workflows.evaluate_files import TruthFile, given_accretion, listed_scores
 
 RESAMPLES = 1000
 MOST_RESAMPLES = 10_000
@@ -129,22 +129,24 @@ def _of_runs(
     **choices: Any,
 ) -> Results:
     # Imported here so that scoring a file does not wait for Flax and the training stack.
-    from gograph.workflows.evaluate_runs import Trial
-    from gograph.workflows.runs import open_run
+    from gograph.evaluation.runs import RunEvaluator
+    from gograph.runs.run import open_run
 
     choices["subset"] = str(choices.get("subset", "all"))
-    trial = Trial([open_run(folder) for folder in folders], protocol, **choices)
+    evaluator = RunEvaluator([open_run(folder) for folder in folders], protocol, **choices)
     if ia:
-        trial = replace(trial, given_accretion=given_accretion(ia, trial.dataset.ontology))
+        evaluator = replace(
+            evaluator, given_accretion=given_accretion(ia, evaluator.dataset.ontology)
+        )
 
-    aspects, results = trial.aspects(wanted), {}
-    groups = trial.breakdown(aspects) if breakdown else {}
+    aspects, results = evaluator.aspects(wanted), {}
+    groups = evaluator.breakdown(aspects) if breakdown else {}
     for aspect in aspects:
-        scores = [trial.scores(run, aspect) for run in trial.runs]
+        scores = [evaluator.scores(run, aspect) for run in evaluator.runs]
         summaries = {}
         for name, members in ({"": None} | groups.get(aspect, {})).items():
-            first, *second = (trial.assess(each, aspect, resamples, members) for each in scores)
+            first, *second = (evaluator.assess(each, aspect, resamples, members) for each in scores)
             summaries[name] = first.summary(*second)
-        results[aspect] = summaries.pop("") | {"split": trial.split, "subset": trial.subset}
+        results[aspect] = summaries.pop("") | {"split": evaluator.split, "subset": evaluator.subset}
         results[aspect] |= {"groups": summaries} if breakdown else {}
     return results

@@ -4,25 +4,25 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gograph.artifacts.bundle import Bundle, load_bundle
+from gograph.annotation.scoring import aspects_of, propagated, route_names
+from gograph.annotation.targets import EvidenceFiles, TargetBatch, named_batch, sequence_batch
 from gograph.core.arrays import Floats, Ints
 from gograph.core.errors import GographError
-from gograph.core.explanation import Clue, Explanation, Reason
 from gograph.core.files import PathLike
 from gograph.core.ontology import ASPECTS
 from gograph.core.predictions import Predictions, precision_at
 from gograph.core.proteins import Proteins
 from gograph.core.task import Labels
-from gograph.data import occlusion
-from gograph.device import runtime
+from gograph.explanation import occlusion
+from gograph.explanation.result import Clue, Explanation, Reason
 from gograph.formats.fasta import read_fasta
 from gograph.formats.ids import protein_id
 from gograph.formats.text import Paths, expand
 from gograph.methods.config import method_to_dict
+from gograph.ops import runtime
 from gograph.report.explanation import print_explanations, write_explanations
-from gograph.workflows.outputs import check_outputs
-from gograph.workflows.scoring import aspects_of, propagated, route_names
-from gograph.workflows.targets import Batch, Evidence, named_batch, sequence_batch
+from gograph.runs.bundle import Bundle, load_bundle
+from gograph.runs.outputs import check_outputs
 
 NOISE = 1e-5  # smaller effects are rounding
 
@@ -41,7 +41,9 @@ def explain(
     taxon: int = 0,
 ) -> list[Explanation]:
     """Print why `protein` has its score for each term, and return it. See docs/annotate.md."""
-    evidence = Evidence(expand(features), expand(network), expand(aliases), hits, embeddings, taxon)
+    evidence = EvidenceFiles(
+        expand(features), expand(network), expand(aliases), hits, embeddings, taxon
+    )
     check_outputs([out], [*expand(fasta), *evidence.paths], run)
     runtime.start()
     bundle, name = load_bundle(run), protein_id(protein.strip())
@@ -132,7 +134,7 @@ def _terms(bundle: Bundle, given: Iterable[str]) -> list[int]:
     return list(dict.fromkeys(terms))
 
 
-def _find(bundle: Bundle, name: str, fasta: Paths, evidence: Evidence) -> Batch:
+def _find(bundle: Bundle, name: str, fasta: Paths, evidence: EvidenceFiles) -> TargetBatch:
     if fasta is None:
         return named_batch(bundle, [name], evidence)
     records = list(read_fasta(fasta))

@@ -7,14 +7,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from gograph.artifacts.bundle import load_bundle
-from gograph.artifacts.portable import Portable, portable
-from gograph.artifacts.stablehlo import write_stablehlo
 from gograph.core.errors import GographError, unknown
 from gograph.core.files import PathLike, replacing
 from gograph.core.progress import progress
+from gograph.exporting.portable import Portable, portable
+from gograph.exporting.stablehlo import write_stablehlo
 from gograph.formats.tensors import save_tensors
 from gograph.methods.config import method_to_dict
+from gograph.runs.bundle import load_bundle
 
 FORMAT_VERSION = 1
 FORMATS = ("safetensors", "onnx", "stablehlo")
@@ -59,7 +59,7 @@ def _writer(format: str) -> Callable[[Portable, str, Path], None]:
         return _write_safetensors
     if not find_spec("onnx"):
         raise GographError("--format onnx needs the onnx package; run `pip install onnx`")
-    from gograph.artifacts.onnx_graph import write_onnx
+    from gograph.exporting.onnx_graph import write_onnx
 
     return write_onnx
 

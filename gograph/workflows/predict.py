@@ -5,21 +5,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gograph.artifacts.bundle import load_bundle
+from gograph.annotation.scoring import aspects_of, scored_blocks
+from gograph.annotation.targets import EvidenceFiles, fasta_targets, listed_targets
 from gograph.core.errors import GographError, unknown
 from gograph.core.files import PathLike
 from gograph.core.predictions import UNSCORED, Predictions, Routes
 from gograph.core.progress import progress, say
-from gograph.device import runtime
 from gograph.formats import submission
 from gograph.formats.gaf_output import UNIDENTIFIED, gaf_writer
 from gograph.formats.prediction_table import routes_writer, table_writer
 from gograph.formats.text import Paths, expand
 from gograph.methods.config import method_to_dict
+from gograph.ops import runtime
 from gograph.report.proteome import ProteomeReport
-from gograph.workflows.outputs import check_outputs
-from gograph.workflows.scoring import aspects_of, scored_blocks
-from gograph.workflows.targets import Evidence, fasta_targets, listed_targets
+from gograph.runs.bundle import load_bundle
+from gograph.runs.outputs import check_outputs
 
 FORMATS = ("table", "cafa", "gaf")
 
@@ -87,7 +87,9 @@ def predict(
         raise GographError("predict needs either --proteins (a list of ids) or --fasta")
     format = format.lower()
     _check_settings(format, min_score, max_terms, author)
-    evidence = Evidence(expand(features), expand(network), expand(aliases), hits, embeddings, taxon)
+    evidence = EvidenceFiles(
+        expand(features), expand(network), expand(aliases), hits, embeddings, taxon
+    )
     sources = [Path(proteins)] if proteins else expand(fasta)
     routes_file = Path(f"{out}.routes.tsv")
     check_outputs([out, routes_file, report], [*sources, *evidence.paths], run)

@@ -12,11 +12,11 @@ import numpy as np
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
 from gograph.core.ontology import ASPECTS, parse_aspects
-from gograph.data.account import Account
 from gograph.data.annotations import EXPERIMENTAL, AnnotationReader, Annotations, parse_evidence
 from gograph.data.assemble import Inputs, assemble
-from gograph.data.authors import read_authors_folder, require_disjoint
+from gograph.data.coverage import CoverageReport
 from gograph.data.dataset import Dataset
+from gograph.data.deepgraphgo_folder import read_authors_folder, require_disjoint
 from gograph.data.edges import MAX_EDGES, EdgeStore
 from gograph.data.names import Names
 from gograph.data.splits import PARTS, choose_split, make_tasks, strata_of
@@ -77,12 +77,12 @@ def prepare(
     aspects, codes = parse_aspects(aspect), parse_evidence(evidence)
     _require_free(Path(out), overwrite)
 
-    dag, names, account = read_obo(files["ontology"][0]), Names(), Account("labelled")
-    reader = AnnotationReader(dag, names, account, codes, keep_protein_binding)
+    dag, names, report = read_obo(files["ontology"][0]), Names(), CoverageReport("labelled")
+    reader = AnnotationReader(dag, names, report, codes, keep_protein_binding)
     with tempfile.TemporaryDirectory(prefix="gograph-edges-") as scratch:
         inputs = Inputs(
             names,
-            EdgeStore(scratch, names, account),
+            EdgeStore(scratch, names, report),
             annotations=[reader.read(path) for path in files["annotations"]],
             databases=reader.databases,
             aliases=files["aliases"],
@@ -97,11 +97,11 @@ def prepare(
         reader.require_some(Annotations.joined(inputs.annotations))
         for path in files["network"]:
             inputs.edges.read(path)
-        proteins, labelled, pairs = assemble(inputs, max_edges, account)
+        proteins, labelled, pairs = assemble(inputs, max_edges, report)
 
     if rule:
         nodes = proteins.network.present if proteins.network else np.zeros(len(proteins), bool)
-        parts = rule.assign(labelled, strata_of(labelled, dag, nodes), account)
+        parts = rule.assign(labelled, strata_of(labelled, dag, nodes), report)
     else:
         require_disjoint(labelled, parts, dag.aspects, proteins.ids)
     tasks, test = make_tasks(labelled, parts, dag, aspects, rule)
@@ -116,14 +116,14 @@ def prepare(
             "keep_protein_binding": keep_protein_binding,
             "max_edges": max_edges,
         },
-        "coverage": account.coverage(),
-        "dropped": account.dropped,
-        "notes": account.notes,
+        "coverage": report.coverage(),
+        "dropped": report.dropped,
+        "notes": report.notes,
         "sources": {flag: list(map(_source, paths)) for flag, paths in files.items() if paths},
     }
     dataset = Dataset(dag, proteins, tasks, test, manifest)
     dataset = dataclasses.replace(dataset, manifest=save_dataset(dataset, out))
-    print(*account.lines(), *_summary(dataset), f"Wrote {out}", sep="\n")
+    print(*report.lines(), *_summary(dataset), f"Wrote {out}", sep="\n")
     return dataset
 
 
@@ -142,8 +142,8 @@ def _require_free(out: Path, overwrite: bool) -> None:
         raise GographError(f"{out} exists and is not a dataset; choose another --out")
     if not overwrite:
         raise GographError(f"{out} already holds a dataset; add --overwrite or change --out")
-    if strangers := foreign_files(out):
-        raise GographError(f"replacing {out} would delete {strangers[0]}; move that out first")
+    if foreign := foreign_files(out):
+        raise GographError(f"replacing {out} would delete {foreign[0]}; move that out first")
 
 
 def _source(path: Path) -> dict[str, Any]:

@@ -15,7 +15,6 @@ import jax
 import numpy as np
 
 from gograph import metrics
-from gograph.artifacts.bundle import BUNDLE, Bundle, Model, save_bundle
 from gograph.core.arrays import Ints
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
@@ -23,16 +22,18 @@ from gograph.core.ontology import parse_aspects
 from gograph.core.proteins import Proteins
 from gograph.core.task import Task
 from gograph.data.dataset import Dataset
-from gograph.data.homology import require_hits
+from gograph.data.sources import parse_species
 from gograph.data.store import load_dataset
-from gograph.device import hosts, runtime
-from gograph.formats.sources import parse_species
+from gograph.homology.search import require_hits
 from gograph.methods.base import Method, State
-from gograph.methods.config import Overrides, decisive, load_config, method_to_dict
+from gograph.methods.config import Overrides, load_config, method_to_dict, result_settings
 from gograph.methods.trained import Trained
-from gograph.training.context import Context
-from gograph.workflows import runs
-from gograph.workflows.reuse import reuse_runs
+from gograph.ops import runtime
+from gograph.runs import run as runs
+from gograph.runs.bundle import BUNDLE, Bundle, Model, save_bundle
+from gograph.runs.reuse import reuse_runs
+from gograph.training import distributed
+from gograph.training.context import FitContext
 
 Species = str | int | Iterable[str | int]
 
@@ -57,22 +58,24 @@ def train(
 ) -> runs.Run:
     """Train into the folder `out`, or resume the same training there. See docs/training.md."""
     method = load_config(config, set)
-    hosts.join(coordinator, processes, process_id, cluster)
+    distributed.join(coordinator, processes, process_id, cluster)
     runtime.start()
     folder = Path(out)
-    with hosts.together():
+    with distributed.together():
         plan = _plan(method, data, aspect, species, exclude_species)
-    if any(digest != plan.digest for digest in hosts.gather(plan.digest)):
+    if any(digest != plan.digest for digest in distributed.gather(plan.digest)):
         raise GographError("the processes differ in settings or data; give them all one command")
     with ExitStack() as stack:
-        hosts.on_first(lambda: stack.enter_context(runs.locked(folder)))
-        finished = hosts.on_first(lambda: runs.is_finished(folder, plan.record, overwrite))
+        distributed.on_first(lambda: stack.enter_context(runs.locked(folder)))
+        finished = distributed.on_first(lambda: runs.is_finished(folder, plan.record, overwrite))
         if not finished:
             trace = Path(profile) if profile else None
-            _carry_out(plan, folder, Context(checkpoint_seconds=checkpoint_seconds, profile=trace))
+            _carry_out(
+                plan, folder, FitContext(checkpoint_seconds=checkpoint_seconds, profile=trace)
+            )
         shutil.rmtree(folder / runs.CHECKPOINTS, ignore_errors=True)
-    run = runs.Run(folder, hosts.on_first(lambda: runs.open_run(folder).record))
-    if hosts.is_first():
+    run = runs.Run(folder, distributed.on_first(lambda: runs.open_run(folder).record))
+    if distributed.is_first():
         _report(run, finished)
     return run
 
@@ -103,7 +106,9 @@ class _Plan:
     def digest(self) -> str:
         """Of all that decides the result. It names the checkpoints, so none can be mistaken."""
         keys = ("fingerprint", "aspects", "species", "exclude_species")
-        text = json.dumps([decisive(self.method), *map(self.record.get, keys)], sort_keys=True)
+        text = json.dumps(
+            [result_settings(self.method), *map(self.record.get, keys)], sort_keys=True
+        )
         return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
@@ -129,7 +134,7 @@ def _plan(
         )
     tasks = {name: dataset.tasks[name].among(keep) for name in aspects}
     method, reused = reuse_runs(method, dataset, tasks)
-    method = method.suited_to(dataset.proteins)
+    method = method.resolve(dataset.proteins)
     check_needs(method, dataset.proteins)
     for name, task in tasks.items():
         if not (len(task.train) and len(task.valid)):
@@ -162,12 +167,12 @@ def _taxa(species: Species, taxa: Ints) -> list[int]:
     return sorted(set(chosen))
 
 
-def _carry_out(plan: _Plan, folder: Path, context: Context) -> None:
-    with hosts.together():
+def _carry_out(plan: _Plan, folder: Path, context: FitContext) -> None:
+    with distributed.together():
         proteins = _with_embeddings(plan.method, plan.dataset.proteins)
         rows = {name: _validation_rows(plan.method, t, proteins) for name, t in plan.tasks.items()}
-    hosts.on_first(lambda: runs.begin(folder, plan.record, plan.digest))
-    history = runs.History(folder / runs.HISTORY if hosts.is_first() else None)
+    distributed.on_first(lambda: runs.begin(folder, plan.record, plan.digest))
+    history = runs.History(folder / runs.HISTORY if distributed.is_first() else None)
     context = replace(
         context,
         folder=folder / runs.CHECKPOINTS / plan.digest,
@@ -178,7 +183,7 @@ def _carry_out(plan: _Plan, folder: Path, context: Context) -> None:
     try:
         states, seconds = _fit(plan, proteins, context, history)
     except GographError:
-        if hosts.is_first():
+        if distributed.is_first():
             runs.abandon(folder)
         raise
 
@@ -192,16 +197,16 @@ def _carry_out(plan: _Plan, folder: Path, context: Context) -> None:
             models[name] = Model(task, states[name], threshold, precision)
             fmax[name] = metrics.fmax(scores, labels)
         runs.write_record(folder, plan.record | {"seconds": seconds, "valid_fmax": fmax})
-        reference = plan.method.reference(proteins)
+        reference = plan.method.evidence_to_save(proteins)
         save_bundle(Bundle(plan.method, reference, plan.dataset.ontology, models), folder / BUNDLE)
 
-    hosts.on_first(finish)
+    distributed.on_first(finish)
 
 
 def _with_embeddings(method: Method, proteins: Proteins) -> Proteins:
     if "embeddings" not in method.needs or proteins.embeddings:
         return proteins
-    from gograph.training.embedding import DEFAULT_MODEL, ensure_embeddings
+    from gograph.esm.embed import DEFAULT_MODEL, ensure_embeddings
 
     return ensure_embeddings(proteins, getattr(method, "embedding_model", DEFAULT_MODEL))
 
@@ -217,7 +222,7 @@ def _validation_rows(method: Method, task: Task, proteins: Proteins) -> Ints:
 
 
 def _fit(
-    plan: _Plan, proteins: Proteins, context: Context, history: runs.History
+    plan: _Plan, proteins: Proteins, context: FitContext, history: runs.History
 ) -> tuple[dict[str, State], dict[str, float]]:
     """Each aspect's state, and its wall time, with that of any earlier, stopped command."""
     method, tasks = plan.method, plan.tasks

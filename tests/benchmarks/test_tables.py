@@ -6,7 +6,7 @@ import pytest
 import gograph
 from benchmarks import harness, logistic, tables
 from gograph.data.store import save_dataset
-from gograph.workflows.runs import open_run
+from gograph.runs.run import open_run
 
 
 @pytest.fixture

@@ -10,12 +10,12 @@ from jax.sharding import PartitionSpec as P
 from torch.nn import functional
 
 from benchmarks.torch_sequence import baseline
-from gograph.device.mesh import data_mesh
-from gograph.device.packing import PAD
-from gograph.methods.deepgoa import DeepGOA
-from gograph.methods.deepgocnn import DeepGOCNN
-from gograph.training.sequences import derive
-from gograph.training.step import Targets, gradients
+from gograph.methods.sequence.batches import derive
+from gograph.methods.sequence.deepgoa import DeepGOA
+from gograph.methods.sequence.deepgocnn import DeepGOCNN
+from gograph.ops.mesh import data_mesh
+from gograph.ops.packing import PAD
+from gograph.training.step import DeviceLabels, gradients
 
 SMALL = {"widths": (3, 10), "filters": 6, "min_proteins": 5, "max_length": 100}
 METHODS = [DeepGOA(**SMALL, hidden=12, dimension=8, gcn_width=10, dropout=0), DeepGOCNN(**SMALL)]
@@ -73,7 +73,7 @@ def test_same_logits_gradients_and_statistics(toy, method, plain, monkeypatch):
     if "batch_stats" in variables:
         variables["batch_stats"]["cnn"]["variance"] **= 2
     logits, gradient, statistics = jax.tree.map(
-        np.array, step(objective, variables, problem.data, Targets.of(labels))
+        np.array, step(objective, variables, problem.data, DeviceLabels.of(labels))
     )
 
     real = EXAMPLES[EXAMPLES >= 0]

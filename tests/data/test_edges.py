@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gograph.data import edges
-from gograph.data.account import Account
+from gograph.data.coverage import CoverageReport
 from gograph.data.names import Names
 from tests.inputs import table, write
 
@@ -16,7 +16,7 @@ def test_the_network_matches_a_dense_oracle(tmp_path, monkeypatch, batch, cap, f
     rng = np.random.default_rng(0)
     row_of_name = rng.integers(-1, SIZE, 60)
     dense = np.zeros((SIZE + 1, SIZE + 1, 3), int)  # the weight, and two channels
-    store = edges.EdgeStore(tmp_path, names := Names(), Account("labelled"))
+    store = edges.EdgeStore(tmp_path, names := Names(), CoverageReport("labelled"))
     for number, channels in enumerate([["fusion", "experiments"], ["experimental"], []]):
         rows = [["protein1", "protein2", *channels, "combined_score"]]
         for a, b in rng.integers(60, size=(200, 2)):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from gograph import GographError
-from gograph.data.homology import hits_for
 from gograph.data.queries import append_queries
 from gograph.formats.embeddings import write_embeddings
 from gograph.formats.fasta import Record
+from gograph.homology.search import hits_for
 from tests.inputs import edges_of, hit, signatures_of, table, write
 
 NEW = [Record("g1", b"MKV", 4577), Record("g2", b"MAA")]

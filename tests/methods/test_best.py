@@ -8,14 +8,14 @@ from gograph.core.errors import GographError
 from gograph.core.proteins import EVIDENCE
 from gograph.core.scores import Scores
 from gograph.data.store import save_dataset
-from gograph.data.strangers import with_borrowed, with_strangers
 from gograph.methods.base import Method
-from gograph.methods.best import Best
+from gograph.methods.best.label_transfer import NEAREST, voters
+from gograph.methods.best.method import Best
+from gograph.methods.best.sequence_only import impute_from_best_hit, with_sequence_only_copies
 from gograph.methods.config import load_config
 from gograph.methods.naive import Naive
-from gograph.methods.voters import NEAREST, voters
 from gograph.metrics import fmax
-from gograph.training.context import Context
+from gograph.training.context import FitContext
 from tests.tiny_esm import save_tiny_esm
 from tests.toy import toy_dataset
 
@@ -26,7 +26,7 @@ def only(proteins, *kinds):
 
 def scores_of(method, dataset, proteins, rows, state=None):
     task = dataset.tasks["mf"]
-    return method.predict(state or method.fit(task, proteins, Context()), task, proteins, rows)
+    return method.predict(state or method.fit(task, proteins, FitContext()), task, proteins, rows)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def test_votes_match_dense_arithmetic(toy):
 
 def test_a_stranger_has_only_what_a_fasta_file_gives(toy):
     proteins, rows = toy.proteins, np.arange(40)
-    extended, copies = with_strangers(proteins, rows, hits=True)
+    extended, copies = with_sequence_only_copies(proteins, rows, hits=True)
     assert not (extended.signatures.present | extended.network.present)[copies].any()
     assert not extended.taxa[copies].any() and extended.reference == proteins.reference
     np.testing.assert_array_equal(
@@ -91,12 +91,15 @@ def test_a_stranger_has_only_what_a_fasta_file_gives(toy):
         np.testing.assert_array_equal(kept, hits[proteins.taxa[hits] != proteins.taxa[row]])
 
     alone = replace(proteins, taxa=np.full(len(proteins), 9606))
-    assert len(with_strangers(alone, rows, True)[0].hits.targets) == proteins.hits.offsets[40]
+    assert (
+        len(with_sequence_only_copies(alone, rows, True)[0].hits.targets)
+        == proteins.hits.offsets[40]
+    )
 
 
 def test_only_new_proteins_borrow_from_their_best_hit(toy):
-    extended, copies = with_strangers(toy.proteins, np.arange(40), hits=True)
-    filled, size = with_borrowed(extended, np.arange(len(extended))), len(toy.proteins)
+    extended, copies = with_sequence_only_copies(toy.proteins, np.arange(40), hits=True)
+    filled, size = impute_from_best_hit(extended, np.arange(len(extended))), len(toy.proteins)
     carried, edges = filled.signatures.matrix.toarray(), filled.network.matrix().toarray()
     np.testing.assert_array_equal(carried[:size], toy.proteins.signatures.matrix.toarray())
     np.testing.assert_array_equal(edges[:size, :size], toy.proteins.network.matrix().toarray())
@@ -112,7 +115,7 @@ def test_only_new_proteins_borrow_from_their_best_hit(toy):
 def test_one_kind_of_evidence_is_enough_and_none_is_unscored(toy, kind):
     proteins, task, test = only(toy.proteins, kind), toy.tasks["mf"], toy.test["mf"]
     rows, method = np.arange(len(proteins)), Best()
-    state = method.fit(task, proteins, Context())
+    state = method.fit(task, proteins, FitContext())
     scores, present = scores_of(method, toy, proteins, rows, state), getattr(proteins, kind).present
     assert not present.all() and scores.routes.tolist() == np.where(present, kind, "").tolist()
     np.testing.assert_array_equal(scores.dense().any(axis=1), present)
@@ -122,16 +125,16 @@ def test_one_kind_of_evidence_is_enough_and_none_is_unscored(toy, kind):
 
 def test_the_preset_narrows_itself_to_the_evidence(toy):
     best = load_config("best")
-    assert best.suited_to(toy.proteins).components == best.components
-    assert not best.suited_to(only(toy.proteins, "hits")).components
+    assert best.resolve(toy.proteins).components == best.components
+    assert not best.resolve(only(toy.proteins, "hits")).components
 
-    authors = best.suited_to(only(toy.proteins, "network", "signatures"))
+    authors = best.resolve(only(toy.proteins, "network", "signatures"))
     assert authors.needs == authors.components["profile"].needs == {"network", "signatures"}
 
-    fasta = best.suited_to(only(toy.proteins, "sequences"))
-    assert fasta.needs == {"hits", "embeddings"} and fasta.suited_to(toy.proteins) == fasta
+    fasta = best.resolve(only(toy.proteins, "sequences"))
+    assert fasta.needs == {"hits", "embeddings"} and fasta.resolve(toy.proteins) == fasta
     with pytest.raises(GographError, match="only labels"):
-        best.suited_to(only(toy.proteins))
+        best.resolve(only(toy.proteins))
     with pytest.raises(GographError, match="did you mean 'network'"):
         load_config("best", ["evidence=netwerk"])
 

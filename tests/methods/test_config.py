@@ -5,12 +5,12 @@ import pytest
 
 from gograph.core.errors import GographError
 from gograph.methods.config import (
-    decisive,
     differences,
     load_config,
     method_from_dict,
     method_to_dict,
     preset_names,
+    result_settings,
 )
 
 CONFIGS = sorted((Path(__file__).parents[2] / "configs").rglob("*.toml"))
@@ -92,7 +92,8 @@ def test_differences_name_nested_settings_and_ignore_placement():
     def changed(config, *pairs):
         return list(
             differences(
-                decisive(load_config("deepgraphgo-ltr")), decisive(load_config(config, pairs))
+                result_settings(load_config("deepgraphgo-ltr")),
+                result_settings(load_config(config, pairs)),
             )
         )
 

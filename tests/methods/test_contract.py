@@ -13,7 +13,6 @@ import pytest
 from scipy import sparse
 
 import gograph
-from gograph.artifacts.bundle import load_bundle
 from gograph.core.errors import GographError
 from gograph.core.proteins import EVIDENCE
 from gograph.core.scores import Scores
@@ -26,6 +25,7 @@ from gograph.methods.base import Method
 from gograph.methods.config import load_config, method_to_dict, preset_names
 from gograph.methods.registry import METHODS
 from gograph.metrics import fmax
+from gograph.runs.bundle import load_bundle
 
 WORKFLOW = import_module("gograph.workflows.train")
 # By name, wherever they occur. Presets that differ only in these then share compiled programs.
@@ -231,7 +231,7 @@ def test_missing_evidence_is_named_before_any_compute(lacking, tmp_path, monkeyp
 
 
 if __name__ == "__main__":
-    from gograph.device import runtime
+    from gograph.ops import runtime
 
     runtime.start()
     for copy in Path(sys.argv[1]).glob("copies/*/"):

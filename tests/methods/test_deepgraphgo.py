@@ -10,14 +10,14 @@ from scipy.special import expit
 from benchmarks.torch_deepgraphgo import TorchDeepGraphGO, TorchTrainer
 from gograph import metrics
 from gograph.core.errors import GographError
-from gograph.data.node_features import standardised
-from gograph.device.dropout import dropout, row_seeds
-from gograph.device.sampling import Budget
-from gograph.methods import deepgraphgo
-from gograph.methods.deepgraphgo import DeepGraphGO
+from gograph.methods.deepgraphgo import method as deepgraphgo
+from gograph.methods.deepgraphgo.method import DeepGraphGO
+from gograph.methods.features import standardised
 from gograph.methods.naive import Naive
-from gograph.training.context import Context
-from gograph.training.step import Targets
+from gograph.ops.dropout import dropout, row_seeds
+from gograph.ops.sampling import Budget
+from gograph.training.context import FitContext
+from gograph.training.step import DeviceLabels
 from tests.graph_oracle import dense_adjacency, dense_logits
 
 SMALL = DeepGraphGO(k=5, width=16, epochs=4, batch_size=16, ensemble=1, learning_rate=0.02)
@@ -46,7 +46,7 @@ def random_step(method, toy):
         return objective.losses(logits, targets.dense(examples))[:6].mean(), logits[:6]
 
     gradients, logits = jax.jit(jax.grad(loss, has_aux=True))(
-        params, problem.data, Targets.of(labels)
+        params, problem.data, DeviceLabels.of(labels)
     )
     return problem, labels, params, logits, gradients
 
@@ -98,7 +98,7 @@ def test_the_pytorch_baseline_is_the_same_model(toy):
 
 @pytest.fixture(scope="module")
 def fitted(toy):
-    return replace(SMALL, ensemble=2).fit(toy.tasks["mf"], toy.proteins, Context())
+    return replace(SMALL, ensemble=2).fit(toy.tasks["mf"], toy.proteins, FitContext())
 
 
 def whole_graph_scores(state, edges, toy):
@@ -109,7 +109,7 @@ def whole_graph_scores(state, edges, toy):
 
 def test_it_learns(toy, fitted):
     task, test = toy.tasks["mf"], toy.test["mf"]
-    prior = Naive().predict(Naive().fit(task, toy.proteins, Context()), task, None, test.rows)
+    prior = Naive().predict(Naive().fit(task, toy.proteins, FitContext()), task, None, test.rows)
     ours = SMALL.predict(fitted, task, toy.proteins, test.rows)
     assert metrics.fmax(ours, test) > metrics.fmax(prior, test) + 0.15
 
@@ -117,7 +117,7 @@ def test_it_learns(toy, fitted):
 def test_nodes_get_the_mean_whole_graph_scores_and_others_their_best_hits(toy, fitted):
     network, hits = toy.proteins.network, toy.proteins.hits
     rows = np.random.default_rng(0).integers(len(toy.proteins), size=900)
-    scores = SMALL.predict(fitted, toy.tasks["mf"], SMALL.reference(toy.proteins), rows)
+    scores = SMALL.predict(fitted, toy.tasks["mf"], SMALL.evidence_to_save(toy.proteins), rows)
     expected = whole_graph_scores(fitted, dense_adjacency(network, SMALL.k), toy)
     for row, route, via, values in zip(
         rows, scores.routes, scores.via, scores.dense(), strict=True
@@ -158,7 +158,7 @@ def test_batches_over_budget_are_drawn_again_and_change_nothing(on_cpu, toy, fit
     monkeypatch.setattr(
         deepgraphgo.SubgraphObjective, "enlarged", lambda self: enlarged.append(1) or original(self)
     )
-    state = SMALL.fit(toy.tasks["mf"], toy.proteins, Context())
+    state = SMALL.fit(toy.tasks["mf"], toy.proteins, FitContext())
     assert enlarged
     pairs = zip(*(jax.tree.leaves(each["models"]["0"]) for each in (state, fitted)), strict=True)
     for ours, theirs in pairs:

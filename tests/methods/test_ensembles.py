@@ -9,13 +9,13 @@ from gograph.core.scores import Scores
 from gograph.core.task import Labels
 from gograph.methods import ranker
 from gograph.methods.base import Method
-from gograph.methods.deepgoplus import DeepGOPlus
-from gograph.methods.ensemble import Panel
+from gograph.methods.ensemble import ComponentScores
 from gograph.methods.knn import Blast, BlastKNN, NetKNN
 from gograph.methods.naive import Naive
 from gograph.methods.ranker import Ranker
+from gograph.methods.sequence.deepgoplus import DeepGOPlus
 from gograph.metrics import fmax
-from gograph.training.context import Context
+from gograph.training.context import FitContext
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,14 @@ class Memoriser(Method):
 
 
 def fitted(method, task, proteins, rows):
-    state = method.fit(task, proteins, Context())
+    state = method.fit(task, proteins, FitContext())
     return state, method.predict(state, task, proteins, rows)
 
 
 def test_the_ranker_never_learns_from_a_components_own_training_proteins(toy):
     task, test, spy = toy.tasks["mf"], toy.test["mf"], Memoriser()
     method = Ranker({"spy": spy, "blast-knn": BlastKNN(), "net-knn": NetKNN()}, trees=20)
-    state = method.fit(task, toy.proteins, Context())
+    state = method.fit(task, toy.proteins, FitContext())
     assert spy.asked and not set(spy.asked) & set(state["components"]["spy"]["rows"])
     # Had it been fooled, it would follow the noise on new proteins.
     scores = method.predict(state, task, toy.proteins, test.rows)
@@ -67,7 +67,9 @@ def test_a_validation_protein_is_ranked_without_its_own_labels(toy):
 def test_candidates_are_each_components_top_terms_with_every_components_score():
     first = Scores.of(np.array([2, 4, 6, 8]), np.float32([[0.1, 0.9, 0.3, 0.2], [0, 0, 0, 0.5]]))
     second = Scores.of(np.array([2, 8]), np.float32([[0.7, 0], [0, 0]]))
-    pairs = ranker.candidates(Panel(first.terms, {"a": first, "b": second}), np.arange(2), 2)
+    pairs = ranker.candidates(
+        ComponentScores(first.terms, {"a": first, "b": second}), np.arange(2), 2
+    )
     assert list(zip(pairs.proteins, pairs.terms, strict=True)) == [(0, 0), (0, 1), (0, 2), (1, 3)]
     np.testing.assert_allclose(pairs.features, [[0.1, 0.7], [0.9, 0], [0.3, 0], [0.5, 0]])
 
@@ -87,9 +89,9 @@ def test_what_the_ranker_cannot_do_is_said_before_any_component_is_fitted(toy, m
     monkeypatch.setattr(Naive, "fit", None)
     few = replace(task, valid=task.valid.where(np.arange(len(task.valid)) < 3))
     with pytest.raises(GographError, match="has only 3"):
-        Ranker({"naive": Naive()}).fit(few, toy.proteins, Context())
+        Ranker({"naive": Naive()}).fit(few, toy.proteins, FitContext())
     with pytest.raises(GographError, match="empty"):
-        Ranker().fit(task, toy.proteins, Context())
+        Ranker().fit(task, toy.proteins, FitContext())
     with pytest.raises(GographError, match="learns from the validation proteins"):
         Ranker({"inner": Ranker({"naive": Naive()})})
     monkeypatch.setattr(ranker, "find_spec", lambda name: None)
@@ -110,7 +112,7 @@ def test_a_ranker_whose_components_know_nothing_says_so(toy):
         toy.proteins, hits=replace(hits, targets=hits.targets * 0 + task.valid.rows[0])
     )
     with pytest.raises(GographError, match="nothing to learn"):
-        Ranker({"blast-knn": BlastKNN()}).fit(task, proteins, Context())
+        Ranker({"blast-knn": BlastKNN()}).fit(task, proteins, FitContext())
 
 
 def test_deepgoplus_blends_with_the_weight_that_is_best_on_validation(toy):
@@ -128,4 +130,4 @@ def test_deepgoplus_blends_with_the_weight_that_is_best_on_validation(toy):
     assert state["alpha"] > 0.5
     assert fmax(scores, task.valid) >= max(fmax(blend(a), task.valid) for a in (0, 0.5, 0.75, 1))
     with pytest.raises(GographError, match="blast-knn and deepgocnn"):
-        DeepGOPlus({"naive": Naive()}).fit(task, toy.proteins, Context())
+        DeepGOPlus({"naive": Naive()}).fit(task, toy.proteins, FitContext())

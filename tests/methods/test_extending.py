@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from gograph.artifacts.bundle import load_bundle
 from gograph.cli.main import main
 from gograph.data.store import save_dataset
 from gograph.methods.config import load_config
 from gograph.methods.registry import METHODS
 from gograph.metrics import fmax
+from gograph.runs.bundle import load_bundle
 
 PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
 

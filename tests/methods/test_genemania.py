@@ -8,7 +8,7 @@ from gograph.core.arrays import offsets_of, strings
 from gograph.core.evidence import Network
 from gograph.core.proteins import Proteins
 from gograph.methods.genemania import GeneMANIA
-from gograph.training.context import Context
+from gograph.training.context import FitContext
 from tests.toy import strongest_first
 
 
@@ -29,7 +29,7 @@ def dense_solve(weights, task, labelled):
 
 
 def predict(task, proteins, rows):
-    state = GeneMANIA().fit(task, proteins, Context())
+    state = GeneMANIA().fit(task, proteins, FitContext())
     return state, GeneMANIA().predict(state, task, proteins, rows)
 
 

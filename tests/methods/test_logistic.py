@@ -10,14 +10,14 @@ from gograph.core.arrays import strings
 from gograph.core.errors import GographError
 from gograph.core.evidence import Signatures
 from gograph.core.task import Labels
-from gograph.data.descriptors import biophysical, trimers
-from gograph.methods.logistic import Logistic
-from gograph.training import logistic
-from gograph.training.context import Context
+from gograph.methods.logistic import solver as logistic
+from gograph.methods.logistic.descriptors import biophysical, trimers
+from gograph.methods.logistic.method import Logistic
+from gograph.training.context import FitContext
 
 
 def ours(method, task, proteins):
-    state = method.fit(task, proteins, Context())
+    state = method.fit(task, proteins, FitContext())
     return method.predict(state, task, proteins, np.arange(len(proteins)))
 
 

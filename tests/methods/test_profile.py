@@ -2,9 +2,9 @@ import jax
 import numpy as np
 from scipy import sparse
 
-from gograph.methods.profile import Profile, principal_directions
-from gograph.training import profile
-from gograph.training.profile import ProfileObjective, profile_scores
+from gograph.methods.best import batches as profile
+from gograph.methods.best.batches import ProfileObjective, profile_scores
+from gograph.methods.best.profile import Profile, principal_directions
 
 
 def test_training_and_scoring_compute_the_same_network(toy, monkeypatch):

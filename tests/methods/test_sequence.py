@@ -10,12 +10,12 @@ from gograph.core.arrays import strings
 from gograph.core.errors import GographError
 from gograph.core.evidence import AMINO_ACIDS, Sequences
 from gograph.core.proteins import Proteins
-from gograph.methods.deepgoa import DeepGOA
-from gograph.methods.deepgocnn import DeepGOCNN
 from gograph.methods.naive import Naive
+from gograph.methods.sequence.batches import BLOCK_ROWS, mean_scores
+from gograph.methods.sequence.deepgoa import DeepGOA
+from gograph.methods.sequence.deepgocnn import DeepGOCNN
 from gograph.metrics import fmax
-from gograph.training.context import Context
-from gograph.training.sequences import BLOCK_ROWS, mean_scores
+from gograph.training.context import FitContext
 
 SMALL = {"widths": (4, 8), "filters": 16, "min_proteins": 5, "epochs": 12, "batch_size": 16}
 GOA = DeepGOA(**SMALL, hidden=32, dimension=16, gcn_width=16, learning_rate=0.02, ensemble=2)
@@ -26,7 +26,7 @@ CNN = DeepGOCNN(**SMALL, learning_rate=0.02, precision="bfloat16")
 def fitted(request, toy):
     """On a dataset with no network and no signatures."""
     proteins = Proteins(toy.proteins.ids, toy.proteins.taxa, 240, sequences=toy.proteins.sequences)
-    return request.param, request.param.fit(toy.tasks["mf"], proteins, Context())
+    return request.param, request.param.fit(toy.tasks["mf"], proteins, FitContext())
 
 
 def predict(fitted, toy, sequences, state=None):
@@ -37,7 +37,7 @@ def predict(fitted, toy, sequences, state=None):
 
 def test_it_learns(fitted, toy):
     task, test = toy.tasks["mf"], toy.test["mf"]
-    naive = Naive(), Naive().fit(task, toy.proteins, Context())
+    naive = Naive(), Naive().fit(task, toy.proteins, FitContext())
     ours, theirs = (
         fmax(method.predict(state, task, toy.proteins, test.rows), test)
         for method, state in (fitted, naive)

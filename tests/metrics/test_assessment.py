@@ -14,8 +14,8 @@ from sklearn.metrics import average_precision_score, precision_recall_curve, roc
 from gograph.core.scores import Scores
 from gograph.metrics import assessment, pairs
 from gograph.metrics.assessment import Truth, assess
-from gograph.metrics.listed import ListedScores
 from gograph.metrics.protocols import PROTOCOLS, protocol_named
+from gograph.metrics.sparse_scores import SparseScores
 from tests.metrics import oracle
 from tests.metrics.cases import ONTOLOGY, TERMS, VOCABULARY, case
 from tests.toy import toy_ontology
@@ -85,7 +85,7 @@ def test_scores_too_small_for_a_device_still_rank():
 @pytest.mark.parametrize("name", PROTOCOLS)
 def test_no_predictions_at_all(name):
     given, nothing = case(1, density=0), np.zeros(0, np.int32)
-    listed = ListedScores.of(300, nothing, nothing, nothing, np.zeros(0, np.float32))
+    listed = SparseScores.of(300, nothing, nothing, nothing, np.zeros(0, np.float32))
     for scores in (given.scores, listed):
         result = assess(scores, given.truth, PROTOCOLS[name]).summary()
         assert (result["fmax"], result["coverage"], result["proteins"]) == (0, 0, 300)
@@ -121,7 +121,7 @@ def test_a_list_of_pairs_in_any_order_equals_the_dense_scores():
     scores = given.values[rows, VOCABULARY[columns]].astype(np.float32)
     order = np.random.default_rng(0).permutation(2 * len(rows))
     parts = np.tile(rows, 2), np.tile(columns, 2), np.append(scores, scores / 2)
-    listed = ListedScores.of(300, VOCABULARY, *(part[order] for part in parts))
+    listed = SparseScores.of(300, VOCABULARY, *(part[order] for part in parts))
     expected = assess(given.scores, given.truth, CAFA).summary()
     assert assess(listed, given.truth, CAFA).summary() == expected
 

@@ -9,10 +9,9 @@ from jax import lax
 from scipy.special import expit
 
 from gograph.core.scores import Scores
-from gograph.device.mesh import AXIS
 from gograph.methods.trained import Trained
-from gograph.training.objective import Objective
-from gograph.training.problem import Problem
+from gograph.ops.mesh import AXIS
+from gograph.training.objective import Objective, Problem
 
 PATH = f"{__name__}:Linear"
 

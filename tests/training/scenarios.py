@@ -16,10 +16,10 @@ from jax import lax
 import gograph
 from gograph.cli.main import main
 from gograph.core.errors import GographError
-from gograph.device.mesh import AXIS, data_mesh
-from gograph.training.optimizer import Optimizer
-from gograph.training.step import Targets, TrainState, train_steps
-from gograph.workflows import runs
+from gograph.ops.mesh import AXIS, data_mesh
+from gograph.runs import run as runs
+from gograph.training.job import Optimizer
+from gograph.training.step import DeviceLabels, TrainState, train_steps
 from tests.toy import toy_dataset
 from tests.training.support import assert_trees, tiny
 
@@ -86,7 +86,7 @@ def one_step_agrees(name):
 
     def stepped(problem, devices):
         fixed = problem.objective(16 // devices), optimizer, data_mesh(jax.devices()[:devices])
-        inputs = problem.data, Targets.of(labels), examples[None], np.int32(1), key
+        inputs = problem.data, DeviceLabels.of(labels), examples[None], np.int32(1), key
         state, loss = train_steps(*fixed, TrainState.of(variables, optimizer), *inputs)
         assert state.step == 1
         # Adam's update hides a gradient's scale, but its first moment is a tenth of the gradient.

@@ -10,7 +10,7 @@ import pytest
 from gograph.data.store import save_dataset
 from gograph.methods.config import load_config
 from gograph.methods.registry import METHODS
-from gograph.workflows.runs import open_run
+from gograph.runs.run import open_run
 from tests.training import linear
 
 SHARED = {"epochs": 2, "batch_size": 22, "ensemble": 1, "learning_rate": 0.01}
@@ -42,7 +42,7 @@ def data(toy, tmp_path_factory):
 
 
 def _child(devices, function, arguments):
-    from gograph.device import runtime
+    from gograph.ops import runtime
 
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_num_cpu_devices", devices)

@@ -7,18 +7,17 @@ import pytest
 
 from gograph import metrics
 from gograph.core.errors import GographError
-from gograph.device.mesh import data_mesh
-from gograph.training.context import Context
-from gograph.training.job import Schedule
-from gograph.training.optimizer import Optimizer
-from gograph.training.step import Targets, TrainState, train_steps
+from gograph.ops.mesh import data_mesh
+from gograph.training.context import FitContext
+from gograph.training.job import BatchOrder, Optimizer
+from gograph.training.step import DeviceLabels, TrainState, train_steps
 from tests.training.linear import Linear
 from tests.training.support import MODELS, assert_trees, tiny
 
 
 def fit(method, toy, task=None, **context):
     lines = []
-    context = Context(**{"history": lines.append, "replay": lines.append} | context)
+    context = FitContext(**{"history": lines.append, "replay": lines.append} | context)
     return method.fit(task or toy.tasks["mf"], toy.proteins, context), lines
 
 
@@ -34,7 +33,7 @@ def crash_after(epoch):
 @pytest.mark.parametrize("size", [1, 22, 1000])
 def test_an_epoch_holds_each_example_once_in_batches_that_ignore_the_devices(toy, size, devices):
     problem = Linear().problem(toy.tasks["mf"], toy.proteins)
-    schedule = Schedule(problem, size, seed=3)
+    schedule = BatchOrder(problem, size, seed=3)
     alone, split = schedule.batches(1, 1), schedule.batches(1, devices)
     assert sorted(split[split >= 0]) == list(range(len(problem.task.train)))
     assert split.shape[1] % devices == 0
@@ -120,8 +119,15 @@ def test_the_step_lowers_for_accelerators_without_host_callbacks(toy, name):
     problem = tiny(name).problem(toy.tasks["mf"], toy.proteins)
     objective, optimizer, key = problem.objective(22), Optimizer(0.01, 14), jax.random.key(0)
     state = jax.eval_shape(lambda d: TrainState.of(objective.init(key, d), optimizer), problem.data)
-    targets = Targets.of(problem.task.train.matrix[:, problem.terms])
-    inputs = state, problem.data, targets, Schedule(problem, 22, 0).batches(0, 1), np.int32(1), key
+    targets = DeviceLabels.of(problem.task.train.matrix[:, problem.terms])
+    inputs = (
+        state,
+        problem.data,
+        targets,
+        BatchOrder(problem, 22, 0).batches(0, 1),
+        np.int32(1),
+        key,
+    )
     for platform in ("cuda", "tpu"):
         lower = jax.export.export(train_steps, platforms=[platform])
         text = lower(objective, optimizer, data_mesh(), *inputs).mlir_module()

@@ -3,7 +3,7 @@ from collections import namedtuple
 import numpy as np
 import pytest
 
-from gograph.training.job import Schedule
+from gograph.training.job import BatchOrder
 from gograph.training.placement import Traffic, deal
 from tests.training.linear import Linear
 
@@ -58,6 +58,6 @@ def test_every_job_is_placed_once_and_no_device_twice():
 def test_traffic_counts_the_weights_and_what_the_backward_pass_keeps(toy):
     problem = Linear().problem(toy.tasks["mf"], toy.proteins)
     inputs, terms = 12, len(problem.terms)
-    assert Traffic.of(Schedule(problem, 10, 0)) == Traffic(
+    assert Traffic.of(BatchOrder(problem, 10, 0)) == Traffic(
         4 * inputs * terms, 4 * 10 * (inputs + terms)
     )

@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import pytest
 
-from gograph.workflows.runs import open_run
+from gograph.runs.run import open_run
 from tests.training import scenarios
 from tests.training.linear import Linear
 from tests.training.support import MODELS, assert_runs, data, finish, loopback, spawn, tiny

@@ -14,7 +14,7 @@ from gograph.cli.main import main
 from gograph.core.errors import GographError
 from gograph.data.store import save_dataset
 from gograph.metrics.protocols import PROTOCOLS
-from gograph.workflows.runs import open_run
+from gograph.runs.run import open_run
 from tests.metrics import oracle
 from tests.toy import toy_dataset
 from tests.training.support import tiny

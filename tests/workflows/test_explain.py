@@ -3,10 +3,10 @@ import pytest
 
 import gograph
 from benchmarks.explain import falls
-from gograph.artifacts.bundle import load_bundle
-from gograph.methods.deepgraphgo import DeepGraphGO
+from gograph.annotation.scoring import propagated
+from gograph.methods.deepgraphgo.method import DeepGraphGO
+from gograph.runs.bundle import load_bundle
 from gograph.workflows.explain import explain_row
-from gograph.workflows.scoring import propagated
 from tests.annotating import command, folder, refused, run, scores_in
 
 ALL = "mf,bp,cc"

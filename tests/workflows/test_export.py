@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 
 import gograph
-from gograph.artifacts.bundle import Bundle, Model, save_bundle
 from gograph.cli.main import main
 from gograph.core.arrays import strings
 from gograph.core.errors import GographError
 from gograph.core.evidence import Sequences
 from gograph.core.proteins import Proteins
 from gograph.methods.naive import Naive
-from gograph.training.sequences import derive
+from gograph.methods.sequence.batches import derive
+from gograph.runs.bundle import Bundle, Model, save_bundle
 from tests.training.support import tiny
 
 PAGE = (Path(__file__).parents[2] / "docs/export.md").read_text()
@@ -45,7 +45,7 @@ def random_state(method, task, proteins):
 
 def saved(method, state, toy, folder):
     models = {a: Model(toy.tasks[a], state, 0.5, np.ones(101)) for a in ("mf", "cc")}
-    bundle = Bundle(method, method.reference(toy.proteins), toy.ontology, models)
+    bundle = Bundle(method, method.evidence_to_save(toy.proteins), toy.ontology, models)
     save_bundle(bundle, folder)
     return bundle
 

@@ -8,9 +8,9 @@ import pytest
 from Bio.UniProt import GOA
 
 import gograph
-from gograph.artifacts.bundle import load_bundle
+from gograph.annotation import targets
 from gograph.core import scores as core_scores
-from gograph.workflows import targets
+from gograph.runs.bundle import load_bundle
 from tests.annotating import command, folder, read_table, refused, routes_beside, run, scores_in
 
 ALL = "mf,bp,cc"

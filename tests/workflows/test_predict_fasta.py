@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import gograph
+from gograph.annotation import targets
 from gograph.core.evidence import AMINO_ACIDS
 from gograph.data.store import save_dataset
+from gograph.esm.embed import ensure_embeddings
 from gograph.formats.embeddings import write_embeddings
 from gograph.methods.config import load_config
-from gograph.training.embedding import ensure_embeddings
-from gograph.workflows import targets
 from tests.annotating import command, folder, refused, routes_beside, run, scores_in
 from tests.methods.test_contract import shrunk
 from tests.tiny_esm import save_tiny_esm

@@ -121,16 +121,16 @@ def test_evidence_lands_on_its_protein_and_coverage_is_reported(tmp_path, capsys
 @pytest.mark.parametrize(
     "options",
     [
-        {"network": "9606.stranger 9606.other\n"},
-        {"features": "9606.stranger\tPF00001\n"},
-        {"sequences": ">9606.stranger\nMKV\n"},
-        {"hits": hit("9606.stranger", "Q00001", 50)},
-        {"taxa": "9606.stranger\t9606\n"},
+        {"network": "9606.outsider 9606.other\n"},
+        {"features": "9606.outsider\tPF00001\n"},
+        {"sequences": ">9606.outsider\nMKV\n"},
+        {"hits": hit("9606.outsider", "Q00001", 50)},
+        {"taxa": "9606.outsider\t9606\n"},
     ],
     ids=lambda options: next(iter(options)),
 )
 def test_inputs_that_share_no_ids_stop_with_examples_of_both(tmp_path, options):
-    with pytest.raises(GographError, match=r"share no ids.*9606.stranger.*Q00000.*--aliases"):
+    with pytest.raises(GographError, match=r"share no ids.*9606.outsider.*Q00000.*--aliases"):
         prepare(tmp_path, **options)
 
 

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import gograph
-from gograph.artifacts.bundle import load_bundle
 from gograph.core.errors import GographError
 from gograph.data.store import save_dataset
-from gograph.methods.logistic import Logistic
+from gograph.methods.logistic.method import Logistic
 from gograph.methods.naive import Naive
 from gograph.methods.ranker import Ranker
+from gograph.runs.bundle import load_bundle
 
 RANKER = Ranker({"naive": Naive(), "lr": Logistic()}, trees=5)
 

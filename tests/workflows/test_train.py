@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import gograph
-from gograph.artifacts.bundle import load_bundle
 from gograph.cli.main import main
 from gograph.core.errors import GographError
 from gograph.data.store import save_dataset
-from gograph.workflows import runs
+from gograph.runs import run as runs
+from gograph.runs.bundle import load_bundle
 from tests.toy import toy_dataset
 from tests.training.linear import Linear
 from tests.training.support import assert_runs, data

@@ -1,0 +1,1 @@
+"""Annotating proteins with a trained model."""

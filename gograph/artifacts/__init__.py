@@ -1,1 +1,0 @@
-"""Trained models as files: the bundle, and formats for other tools."""

@@ -1,1 +1,0 @@
-"""Building blocks that run on the accelerator and know nothing of models."""

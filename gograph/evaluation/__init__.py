@@ -1,0 +1,1 @@
+"""Measuring runs and prediction files against held-out labels."""

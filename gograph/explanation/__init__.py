@@ -1,0 +1,1 @@
+"""Explaining a score by taking evidence away. No JAX."""

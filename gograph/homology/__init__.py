@@ -1,0 +1,1 @@
+"""Homology search with DIAMOND, and its cache. No JAX."""

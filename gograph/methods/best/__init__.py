@@ -1,0 +1,1 @@
+"""`best`: a perceptron and label transfer, combined by stacking."""

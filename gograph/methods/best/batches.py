@@ -1,0 +1,102 @@
+"""Trains `EvidenceMLP` with some of each protein's evidence hidden, and scores with it."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from scipy import sparse
+
+from gograph.core.arrays import Floats, Leaf
+from gograph.methods.best.model import EvidenceMLP
+from gograph.ops.dropout import dropout, row_seeds
+from gograph.ops.mesh import COMPILER_OPTIONS
+from gograph.ops.sampling import Budget, RowTable, sample
+from gograph.ops.sparse import SparseMatrix, product, take
+from gograph.training.objective import Objective, Variables
+
+HIDDEN = 0.2  # the chance that a part of the evidence is hidden from a training example
+SEQUENCE_ONLY = 0.15  # and that all is but the protein's own vector, as for a new proteome
+
+
+class ProfileInputs(NamedTuple):
+    signatures: sparse.csr_array  # [proteins, signatures] bool
+    parts: dict[str, Floats]  # [proteins, any] by name; zero where a protein lacks the evidence
+
+    @property
+    def vectors(self) -> Floats:
+        return np.hstack(list(self.parts.values()), dtype=np.float32)
+
+
+class ProfileData(NamedTuple):
+    signatures: RowTable
+    vectors: Leaf  # [examples, features]
+    bias: Leaf  # [terms] the output layer's initial bias
+
+
+class ProfileBatch(NamedTuple):
+    examples: jax.Array  # [batch]
+    signatures: SparseMatrix  # [batch, signatures]
+
+
+@dataclass(frozen=True)
+class ProfileObjective(Objective):
+    model: EvidenceMLP
+    parts: tuple[tuple[str, int], ...]  # the names and widths of what makes up a vector
+    entries: int  # the most signatures that a batch can have
+
+    def init(self, key: jax.Array, data: ProfileData) -> Variables:
+        variables = self.model.init(key, jnp.zeros((1, self.model.width)), data.vectors[:1])
+        variables["params"]["output"]["bias"] = jnp.asarray(data.bias)
+        return dict(variables)
+
+    def sample(
+        self, data: ProfileData, examples: jax.Array, key: jax.Array
+    ) -> tuple[ProfileBatch, jax.Array]:
+        table, no_hops = data.signatures, Budget((), (), self.entries)
+        subgraph, fits = sample(table, table, self.model.signatures, examples, no_hops)
+        return ProfileBatch(examples, subgraph.signatures), fits
+
+    def shown(self, examples: jax.Array, key: jax.Array) -> jax.Array:
+        """[batch, parts + 1] which parts each example keeps; the last is its signatures."""
+        names, (one, other) = [name for name, _ in self.parts], jax.random.split(key)
+        ones = jnp.ones((len(examples), len(names) + 1))
+        kept = dropout(ones, row_seeds(one, examples), HIDDEN) > 0
+        if "embedding" not in names:
+            return kept
+        bare = dropout(ones[:, :1], row_seeds(other, examples), SEQUENCE_ONLY) == 0
+        return jnp.where(bare, jnp.arange(len(names) + 1) == names.index("embedding"), kept)
+
+    def logits(
+        self, variables: Variables, data: ProfileData, batch: ProfileBatch, key: jax.Array
+    ) -> tuple[Leaf, Variables]:
+        hiding, dropping = jax.random.split(key)
+        shown, widths = self.shown(batch.examples, hiding), [width for _, width in self.parts]
+        columns = np.repeat(np.arange(len(widths)), widths)
+        vectors = take(data.vectors, batch.examples) * shown[:, columns]
+        summed = product(batch.signatures, variables["params"]["signature_kernel"]) * shown[:, -1:]
+        return self.model.apply(variables, summed, vectors, batch.examples, dropping), {}
+
+    def losses(self, logits: jax.Array, targets: jax.Array) -> jax.Array:
+        return optax.sigmoid_binary_cross_entropy(logits, targets).sum(axis=1)
+
+
+def profile_scores(
+    model: EvidenceMLP, ensemble: list[Variables], inputs: ProfileInputs
+) -> jax.Array:
+    """[proteins, terms], the mean of the models' scores."""
+    kernels = (np.asarray(variables["params"]["signature_kernel"]) for variables in ensemble)
+    return _scores(model, ensemble, [inputs.signatures @ each for each in kernels], inputs.vectors)
+
+
+@partial(jax.jit, static_argnames="model", compiler_options=COMPILER_OPTIONS)
+def _scores(
+    model: EvidenceMLP, ensemble: list[Variables], summed: list[jax.Array], vectors: jax.Array
+) -> jax.Array:
+    with jax.default_matmul_precision("highest"):
+        logits: Leaf = [model.apply(*pair, vectors) for pair in zip(ensemble, summed, strict=True)]
+        total: Leaf = sum(map(jax.nn.sigmoid, logits))
+        return total / len(ensemble)

@@ -1,0 +1,1 @@
+"""DeepGraphGO: a GCN over the protein network."""

@@ -1,0 +1,159 @@
+"""DeepGraphGO: one GCN over the networks of all species."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import jax.numpy as jnp
+import numpy as np
+from scipy import sparse, special
+
+from gograph.core.arrays import Bools, Floats, Ints, Strings, Tree
+from gograph.core.errors import GographError, unknown
+from gograph.core.proteins import Proteins
+from gograph.core.scores import Scores
+from gograph.core.task import Task
+from gograph.homology.search import best_hits
+from gograph.methods import features as node_features
+from gograph.methods.base import State
+from gograph.methods.deepgraphgo import graph as topk
+from gograph.methods.deepgraphgo.batches import Graph, GraphData, SubgraphObjective, budget_for
+from gograph.methods.deepgraphgo.inference import ReceptiveField, scorer
+from gograph.methods.deepgraphgo.model import DeepGraphGOModel
+from gograph.methods.trained import Trained
+from gograph.training.context import FitContext
+from gograph.training.objective import Problem, Variables
+
+ROUTES = ("borrowed edges", "best hit", "features")
+
+
+@dataclass(frozen=True)
+class DeepGraphGO(Trained):
+    """The defaults are the paper's recipe."""
+
+    ensemble: int = 3
+    weight_decay: float = 0.01
+    k: int = 30  # edges into a node, its self loop among them
+    normalisation: str = "paper"  # Equation 2, or "authors" for that of their code
+    width: int = 512
+    layers: int = 2
+    dropout: float = 0.5
+    features: tuple[str, ...] = ("signatures",)
+    min_proteins: int = 1  # training proteins that a term needs to be predicted
+    prior_bias: bool = False  # start the output bias at each term's log-odds
+    train_outside: bool = False  # also learn from proteins outside the network, as lone nodes
+    routes: tuple[str, ...] = ("best hit",)  # tried in turn for a protein outside the network
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if min(self.k, self.width, self.layers) < 1 or not 0 <= self.dropout < 1:
+            raise GographError("k, width and layers must be at least 1, and dropout in [0, 1)")
+        for kind, names, known in (
+            ("normalisation", (self.normalisation,), topk.NORMALISATIONS),
+            ("feature", self.features, node_features.FEATURES),
+            ("route", self.routes, ROUTES),
+        ):
+            if unknown_names := [name for name in names if name not in known]:
+                raise unknown(kind, unknown_names[0], known)
+        if not set(self.features) - {"taxon"}:
+            raise GographError("features must include signatures or embeddings")
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset(self.features) - {"taxon"} | ({"network"} if self.k > 1 else set())
+
+    def evidence_to_save(self, proteins: Proteins) -> Proteins:
+        kept = super().evidence_to_save(proteins)
+        return replace(kept, network=kept.network and topk.strongest(kept.network, self.k - 1))
+
+    def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
+        return task.valid.rows[self._learnable(proteins)[task.valid.rows]]
+
+    def graph(
+        self, proteins: Proteins, lenders: Ints | None = None, scale: Floats | None = None
+    ) -> Graph:
+        """The model's inputs. Each protein takes the edges of its row in `lenders`, if given."""
+        edges = sparse.csr_array((len(proteins), len(proteins)), dtype=np.float32)
+        if self.k > 1 and proteins.network:
+            edges = topk.strongest(proteins.network, self.k - 1, lenders).matrix()
+        embeddings = proteins.embeddings if "embeddings" in self.features else None
+        return Graph(
+            topk.normalised(edges, self.normalisation, proteins.reference),
+            node_features.binary_features(proteins, self.features),
+            node_features.standardised(embeddings, scale) if embeddings else None,
+        )
+
+    def model(self, signatures: int, terms: int) -> DeepGraphGOModel:
+        dtype = jnp.dtype(self.precision)
+        return DeepGraphGOModel(signatures, terms, self.width, self.layers, self.dropout, dtype)
+
+    def problem(self, task: Task, proteins: Proteins) -> Problem:
+        terms = task.frequent_terms(self.min_proteins)
+        task = task.among(self._learnable(proteins))
+        if not len(task.train) or not len(task.valid):
+            raise GographError(
+                f"{task.aspect} has {len(task.train)} training and {len(task.valid)} validation "
+                "proteins in the network, and needs some of each; prepare it with another split"
+            )
+        graph, rows = self.graph(proteins), task.train.rows
+        model = self.model(graph.signatures.shape[1], len(terms))
+        log_odds = special.logit((task.train.counts[terms] + 0.5) / (len(rows) + 1))
+        bias = (log_odds * self.prior_bias).astype(np.float32)
+        field = ReceptiveField.of(graph, task.valid.rows, self.layers)
+
+        def objective(batch: int) -> SubgraphObjective:
+            return SubgraphObjective(model, batch, budget_for(graph, rows, batch, self.layers))
+
+        def validate(variables: Variables, data: Tree) -> Scores:
+            routes = np.full(len(task.valid), "node", object)
+            return Scores(terms, routes, scorer(model, [variables], field))
+
+        return Problem(task, terms, GraphData.of(graph, rows, bias), objective, validate)
+
+    def fit_together(
+        self, tasks: Sequence[Task], proteins: Proteins, contexts: Sequence[FitContext]
+    ) -> list[State]:
+        states = super().fit_together(tasks, proteins, contexts)
+        if "embeddings" in self.features and proteins.embeddings:
+            scale = node_features.embedding_scale(proteins.embeddings)
+            states = [state | {"embedding_scale": scale} for state in states]
+        return states
+
+    def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
+        routes, via = self._routes(proteins, rows)
+        lenders, borrowers = np.arange(len(proteins)), routes == "borrowed edges"
+        lenders[rows[borrowers]] = via[borrowers]
+        graph = self.graph(proteins, lenders, state.get("embedding_scale"))
+
+        scored, nodes = routes != "", np.full(len(rows), -1)
+        stand_ins = np.where(routes == "best hit", via, rows)
+        distinct, nodes[scored] = np.unique(stand_ins[scored], return_inverse=True)
+        model = self.model(graph.signatures.shape[1], len(state["terms"]))
+        score = scorer(
+            model, list(state["models"].values()), ReceptiveField.of(graph, distinct, self.layers)
+        )
+        return Scores(state["terms"], routes, lambda positions: score(nodes[positions]), via)
+
+    def _nodes(self, proteins: Proteins) -> Bools:
+        """With k = 1 no edge is used, so any protein with features is as good as a node."""
+        if self.k > 1 and proteins.network:
+            return proteins.network.present
+        return node_features.described(proteins, self.features)
+
+    def _learnable(self, proteins: Proteins) -> Bools:
+        lone = node_features.described(proteins, self.features) & self.train_outside
+        return self._nodes(proteins) | lone
+
+    def _routes(self, proteins: Proteins, rows: Ints) -> tuple[Strings, Ints]:
+        """Each protein's route, and the hit that it goes through, if any."""
+        nodes = self._nodes(proteins)
+        described = node_features.described(proteins, self.features)[rows]
+        routes, via = np.full(len(rows), "", object), np.full(len(rows), -1)
+        routes[nodes[rows]] = "node" if self.k > 1 else "features"
+        routes[(routes == "node") & (rows >= proteins.reference)] = "new node"
+        for route in self.routes if self.k > 1 else ():
+            taken = (routes == "") & (described | (route == "best hit"))
+            if route != "features" and taken.any():
+                via[taken] = best_hits(proteins, rows[taken], nodes)
+                taken &= via >= 0
+            routes[taken] = route
+        return routes, via

@@ -1,0 +1,1 @@
+"""Logistic regression for each term: `lr-interpro`, `lr-3mer` and `lr-biophysics`."""

@@ -1,0 +1,1 @@
+"""The convolutional sequence models: DeepGOA, DeepGOCNN and DeepGOPlus."""

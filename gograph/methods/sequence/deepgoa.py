@@ -1,0 +1,52 @@
+"""DeepGOA (Zhou et al. 2020): a CNN over the sequence and a GCN over the terms."""
+
+from dataclasses import dataclass
+
+from gograph.core.arrays import Ints
+from gograph.core.errors import GographError, unknown
+from gograph.core.task import Task
+from gograph.methods.sequence.method import SequenceMethod
+from gograph.methods.sequence.model import DeepGOAModel
+from gograph.methods.sequence.term_graph import WEIGHTINGS, propagation, term_graph
+from gograph.ops.sparse import SparseMatrix
+
+MIN_PROTEINS = {"mf": 25, "bp": 150, "cc": 25}
+
+
+@dataclass(frozen=True)
+class DeepGOA(SequenceMethod):
+    epochs: int = 10
+    batch_size: int = 64
+    learning_rate: float = 4e-3
+    schedule: str = "one-cycle"
+    hidden: int = 512
+    dimension: int = 128  # of the space that proteins and terms share
+    gcn_width: int = 256
+    dropout: float = 0.2
+    edges: str = "both"  # what weighs the term graph: "go", "label" or "both"; "none": no GCN
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_positive("hidden", "dimension", "gcn_width")
+        if not 0 <= self.dropout < 1:
+            raise GographError(f"dropout must be at least 0 and below 1, not {self.dropout}")
+        if self.edges not in (known := [*WEIGHTINGS, "none"]):
+            raise unknown("edges setting", self.edges, known)
+
+    def published_min_proteins(self, aspect: str) -> int:
+        return MIN_PROTEINS[aspect]
+
+    def model(self, terms: int) -> DeepGOAModel:
+        return DeepGOAModel(
+            terms,
+            self.widths,
+            self.filters,
+            self.precision,
+            hidden=self.hidden,
+            dimension=self.dimension,
+            gcn_width=None if self.edges == "none" else self.gcn_width,
+            dropout=self.dropout,
+        )
+
+    def graph(self, task: Task, terms: Ints) -> SparseMatrix | None:
+        return None if self.edges == "none" else propagation(term_graph(task, terms, self.edges))

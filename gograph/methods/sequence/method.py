@@ -1,0 +1,111 @@
+"""What the methods that learn from sequences alone have in common."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gograph.core.arrays import Ints
+from gograph.core.errors import GographError
+from gograph.core.evidence import Sequences
+from gograph.core.proteins import Proteins
+from gograph.core.scores import Scores
+from gograph.core.task import Task
+from gograph.methods.base import State
+from gograph.methods.sequence.batches import (
+    SequenceData,
+    SequenceObjective,
+    SequenceScorer,
+    for_inference,
+)
+from gograph.methods.sequence.model import SequenceModel
+from gograph.methods.trained import Trained
+from gograph.ops.packing import encode
+from gograph.ops.sparse import SparseMatrix
+from gograph.training.context import FitContext
+from gograph.training.objective import Problem, Variables
+
+
+@dataclass(frozen=True)
+class SequenceMethod(Trained):
+    """A protein without a sequence is left out of training, and is not scored."""
+
+    widths: tuple[int, ...] = (8, 16, 24, 32)
+    filters: int = 128  # of each width
+    max_length: int = 2000  # residues read, from the start of a sequence
+    min_proteins: int | None = None  # that a term needs to be learnt; None: as in the paper
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.widths or min(self.widths) < 1 or len(set(self.widths)) < len(self.widths):
+            raise GographError(f"widths must be distinct positive numbers, not {list(self.widths)}")
+        self.require_positive("filters", "max_length")
+
+    def require_positive(self, *names: str) -> None:
+        for name in names:
+            if getattr(self, name) < 1:
+                raise GographError(f"{name} must be at least 1, not {getattr(self, name)}")
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset({"sequences"})
+
+    @property
+    def residues_read(self) -> int:
+        return self.max_length
+
+    @abstractmethod
+    def model(self, terms: int) -> SequenceModel: ...
+
+    @abstractmethod
+    def published_min_proteins(self, aspect: str) -> int: ...
+
+    def graph(self, task: Task, terms: Ints) -> SparseMatrix | None:
+        return None
+
+    def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
+        return task.among(sequences_of(proteins).present).valid.rows
+
+    def problem(self, task: Task, proteins: Proteins) -> Problem:
+        """Training proteins that have none of the frequent terms are left out."""
+        sequences = sequences_of(proteins)
+        task = task.among(sequences.present)
+        published = self.published_min_proteins(task.aspect)
+        terms = task.frequent_terms(published if self.min_proteins is None else self.min_proteins)
+        task = replace(task, train=task.train.where(task.train.matrix[:, terms].sum(1) > 0))
+        length = min(self.max_length, sequences.lengths[task.train.rows].max())
+        data = SequenceData(encode(sequences, task.train.rows, length), self.graph(task, terms))
+        model = self.model(len(terms))
+
+        def validate(variables: Variables, _: SequenceData) -> Scores:
+            ready = for_inference(model, variables, data)
+            return self._scores([ready], terms, sequences, task.valid.rows)
+
+        return Problem(task, terms, data, lambda _: SequenceObjective(model), validate)
+
+    def fit_together(
+        self, tasks: Sequence[Task], proteins: Proteins, contexts: Sequence[FitContext]
+    ) -> list[State]:
+        states = super().fit_together(tasks, proteins, contexts)
+        for task, state in zip(tasks, states, strict=True):
+            model, data = self.model(len(state["terms"])), self.problem(task, proteins).data
+            for member, variables in state["models"].items():
+                state["models"][member] = for_inference(model, variables, data)
+        return states
+
+    def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
+        ensemble = list(state["models"].values())
+        return self._scores(ensemble, state["terms"], sequences_of(proteins), rows)
+
+    def _scores(
+        self, ensemble: list[Variables], terms: Ints, sequences: Sequences, rows: Ints
+    ) -> Scores:
+        scorer = SequenceScorer(self.model(len(terms)), ensemble, self.max_length)
+        routes = np.where(sequences.present[rows], "sequence", "").astype(object)
+        return Scores(terms, routes, lambda positions: scorer(sequences, rows[positions]))
+
+
+def sequences_of(proteins: Proteins) -> Sequences:
+    assert proteins.sequences is not None  # `needs` is checked first
+    return proteins.sequences

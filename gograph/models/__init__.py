@@ -1,1 +1,0 @@
-"""Flax modules. They know no files and no datasets."""

@@ -1,0 +1,1 @@
+"""Array operations that run on the device and know nothing of models."""

@@ -1,0 +1,1 @@
+"""Training runs and trained models, on disk and in memory."""

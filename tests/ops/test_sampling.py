@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import jax
+import jraph
+import numpy as np
+import pytest
+
+from gograph.methods.deepgraphgo.method import DeepGraphGO
+from gograph.ops.sampling import Budget, RowTable, adjacency, sample
+from tests.graph_oracle import dense_adjacency
+
+K = 4
+ROOMY = Budget(nodes=(25, 100), edges=(24, 100), signatures=500)
+sampled = jax.jit(sample, static_argnums=(2, 4))
+
+
+@pytest.fixture(scope="module")
+def draw(toy):
+    graph = DeepGraphGO(k=K).graph(toy.proteins)
+    tables = RowTable.of(graph.edges), RowTable.of(graph.signatures)
+    vocabulary = graph.signatures.shape[1]
+    return lambda batch, budget: sampled(*tables, vocabulary, np.int32(batch), budget)
+
+
+def densified(ragged, columns):
+    starts, lengths, indices = map(np.asarray, (ragged.starts, ragged.lengths, ragged.columns))
+    weights = np.ones(len(indices)) if ragged.weights is None else np.asarray(ragged.weights)
+    dense = np.zeros((len(starts), columns))
+    for row, (start, length) in enumerate(zip(starts, lengths, strict=True)):
+        np.add.at(dense[row], indices[start : start + length], weights[start : start + length])
+    return dense
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_subgraph_is_exactly_the_neighbourhood(toy, draw, seed):
+    real = seed % 7  # from all padding to none
+    batch = np.random.default_rng(seed).choice(len(toy.proteins), real, replace=False)
+    subgraph, fits = draw([*batch, *[-1] * (6 - real)], ROOMY)
+    assert fits
+    whole, receivers = dense_adjacency(toy.proteins.network, K), batch
+    for graph, height in zip(subgraph.graphs[::-1], (6, 25), strict=True):
+        nodes = np.asarray(graph.nodes)[np.asarray(jraph.get_node_padding_mask(graph))]
+        assert sorted(nodes) == np.flatnonzero(whole[receivers].any(0)).tolist()
+        assert nodes[: len(receivers)].tolist() == list(receivers)
+        assert jraph.get_edge_padding_mask(graph).sum() == np.count_nonzero(whole[receivers])
+        expected = np.zeros((height, len(graph.nodes)))
+        expected[: len(receivers), : len(nodes)] = whole[np.ix_(receivers, nodes)]
+        matrix = jax.jit(adjacency, static_argnums=1)(graph, height)
+        np.testing.assert_allclose(densified(matrix.rows, len(graph.nodes)), expected, rtol=1e-5)
+        np.testing.assert_allclose(densified(matrix.transposed, height), expected.T, rtol=1e-5)
+        receivers = nodes
+    carried = toy.proteins.signatures.matrix[receivers].toarray()
+    carried = np.pad(carried, [(0, 100 - len(carried)), (0, 0)])
+    np.testing.assert_array_equal(densified(subgraph.signatures.rows, 30), carried)
+    np.testing.assert_array_equal(densified(subgraph.signatures.transposed, 100), carried.T)
+
+
+def test_one_short_of_any_budget_is_reported(draw):
+    batch = np.arange(6)
+    subgraph, _ = draw(batch, ROOMY)
+    graphs = subgraph.graphs[::-1]
+    exact = Budget(
+        nodes=tuple(int(graph.n_node[0]) + 1 for graph in graphs),
+        edges=tuple(int(graph.n_edge[0]) for graph in graphs),
+        signatures=int(subgraph.signatures.rows.lengths.sum()),
+    )
+    assert draw(batch, exact)[1]
+    for short in (
+        {"nodes": (exact.nodes[0], exact.nodes[1] - 1)},
+        {"edges": (exact.edges[0] - 1, exact.edges[1])},
+        {"signatures": exact.signatures - 1},
+    ):
+        assert not draw(batch, replace(exact, **short))[1], short
