@@ -14,14 +14,12 @@ import numpy as np
 
 from benchmarks import harness
 from gograph.annotation.scoring import propagated
-from gograph.core.arrays import offsets_of
 from gograph.core.ontology import ASPECTS
 from gograph.core.proteins import Proteins
-from gograph.data import hit_table
-from gograph.explanation.occlusion import holding_hits
 from gograph.explanation.result import Clue
 from gograph.ops import runtime
 from gograph.runs.bundle import Bundle
+from gograph.runs.evidence import complete_evidence
 from gograph.runs.run import open_run
 from gograph.workflows.explain import explain_row
 
@@ -35,15 +33,11 @@ def without(proteins: Proteins, row: int, clue: Clue) -> Proteins:
         matrix.eliminate_zeros()
         evidence = replace(evidence, matrix=matrix)
     elif clue.kind == "network":
-        ends = np.repeat(np.arange(len(proteins)), np.diff(evidence.offsets)), evidence.neighbours
-        keep = ~np.isin(ends, [row, proteins.index[clue.name]]).all(axis=0)
-        kept = {
-            name: getattr(evidence, name)[keep] for name in ("neighbours", "weights", "channels")
-        }
-        evidence = replace(evidence, offsets=offsets_of(keep)[evidence.offsets], **kept)
+        ends = evidence.owners, evidence.neighbours
+        evidence = evidence.where(~np.isin(ends, [row, proteins.index[clue.name]]).all(axis=0))
     elif clue.kind == "hits":
         other = evidence.targets == proteins.index[clue.name]
-        evidence = hit_table.where(evidence, ~other | (hit_table.owners(evidence) != row))
+        evidence = evidence.where(~other | (evidence.owners != row))
     elif clue.kind == "embeddings":
         keep = np.arange(len(proteins)) != row
         vectors, present = evidence.vectors * keep[:, None], evidence.present & keep
@@ -61,10 +55,9 @@ def falls(bundle: Bundle, aspect: str, cases: Iterable[tuple[int, Iterable[int]]
     """For rows and their terms: the first clue's stated and real effects, and a random clue's."""
     proteins, rng = bundle.proteins, np.random.default_rng(0)
     bundle = replace(bundle, models={aspect: bundle.models[aspect]})
-    homology = "hits" in bundle.method.needs  # held, so cutting residues starts no new search
 
     def fall(row: int, term: int, score: float, clue: Clue) -> float:
-        held = holding_hits(proteins, row) if clue.kind == "hits" or homology else proteins
+        held = complete_evidence(bundle.method, proteins, np.array([row]))
         scores = propagated(bundle, aspect, without(held, row, clue), np.array([row]))
         return score - scores.dense()[0, np.searchsorted(scores.terms, term)]
 

@@ -16,7 +16,7 @@ from gograph import metrics
 from gograph.core.arrays import Bools
 from gograph.core.proteins import Proteins
 from gograph.data.store import load_dataset
-from gograph.homology.search import best_hits
+from gograph.homology.search import search_hits
 from gograph.methods.config import load_config
 from gograph.methods.deepgraphgo.method import ROUTES
 from gograph.ops import runtime
@@ -56,9 +56,10 @@ def main(argv: list[str] | None = None) -> None:
     labelled = np.unique(np.concatenate([task.train.rows for task in dataset.tasks.values()]))
     held = np.zeros(len(whole), bool)
     held[np.random.default_rng(0).choice(labelled[able[labelled]], options.held, False)] = True
+    whole = search_hits(whole, np.flatnonzero(held))
     outside, as_nodes = (without_edges_to(whole, held, keep_own) for keep_own in (False, True))
     has_hit = held.copy()
-    has_hit[held] = best_hits(outside, np.flatnonzero(held), outside.network.present) >= 0
+    has_hit[held] = outside.best_hit_rows(np.flatnonzero(held), "network") >= 0
 
     rows = []
     for aspect, task in dataset.tasks.items():

@@ -2,15 +2,13 @@
 
     python -m benchmarks.scaling [--config PRESET] [--set KEY=VALUE]... [--data DATASET] [--out F]
 
-It prints the bytes that `training.placement` counts for a step, and beside its estimate the
-speed-up measured on 1, 2, 4, … of the visible devices. The default data is the paper-scale
-workload.
+It prints the speed-up measured on 2, 4 and 8 of the visible devices. The default data is the
+paper-scale workload.
 """
 
 import argparse
 import os
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -24,22 +22,16 @@ from gograph.methods.config import load_config
 from gograph.methods.trained import Trained
 from gograph.ops import runtime
 from gograph.training.context import FitContext
-from gograph.training.job import BatchOrder
-from gograph.training.placement import Traffic
 
 
 def steps_per_second(method: Trained, dataset: Dataset, devices: int, steps: int) -> float:
     """Summed over the models, in the second of two epochs that are cut to `steps` steps."""
     task, lines = dataset.tasks["bp"], []
 
-    class Shortened(type(method)):
-        def problem(self, *arguments: Any) -> Any:
-            whole = super().problem(*arguments)
-            size = steps * method.batch_size
-            return replace(whole, shuffle=lambda rng: rng.permutation(len(whole.task.train))[:size])
-
+    kept = np.random.default_rng(0).permutation(len(task.train)) < steps * method.batch_size
+    task = replace(task, train=task.train.where(kept))
     context = FitContext(history=lines.append, devices=tuple(jax.devices()[:devices]))
-    Shortened(**asdict(method) | {"epochs": 2}).fit(task, dataset.proteins, context)
+    replace(method, epochs=2).fit(task, dataset.proteins, context)
     return sum(line["steps"] / line["train_seconds"] for line in lines if line["epoch"] == 2)
 
 
@@ -48,8 +40,6 @@ def scaling(config: str, settings: list[str], data: str | None, steps: int) -> F
     runtime.start()
     console.quiet = True
     method, dataset = load_config(config, settings), load_dataset(data) if data else paper_scale()
-    problem = method.problem(dataset.tasks["bp"], dataset.proteins)
-    traffic = Traffic.of(BatchOrder(problem, method.batch_size, 0))
 
     def speed(devices: int, parallel: str) -> float:
         models = devices if parallel == "models" else 1
@@ -60,8 +50,6 @@ def scaling(config: str, settings: list[str], data: str | None, steps: int) -> F
     rows = [
         {
             "devices": devices,
-            "exchanged_mb": traffic.exchanged(devices) / 1e6,
-            "data_counted": traffic.cost(1) / traffic.cost(devices),
             **{
                 parallel: speed(devices, parallel) / alone
                 if devices <= jax.device_count()
@@ -71,9 +59,7 @@ def scaling(config: str, settings: list[str], data: str | None, steps: int) -> F
         }
         for devices in (2, 4, 8)
     ]
-    counts = asdict(traffic) | {"moved": traffic.cost(1)}
-    megabytes = {f"{name}_mb": count / 1e6 for name, count in counts.items()}
-    return {"device": jax.devices()[0].device_kind, "step": megabytes, "speedups": rows}
+    return {"device": jax.devices()[0].device_kind, "speedups": rows}
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -86,7 +72,6 @@ def main(argv: list[str] | None = None) -> None:
     given = vars(parser.parse_args(argv))
     out = given.pop("out")
     figures = apart("benchmarks.scaling:scaling", **given)
-    show("Counted in one step", [figures["step"]])
     show(f"Speed-up over one {figures['device']}", figures["speedups"])
     if out:
         save(out, figures)

@@ -70,7 +70,7 @@ def toy_proteins(rng, family):
         signatures=Signatures(strings(f"PF{i:05d}" for i in range(30)), sparse.csr_array(carried)),
         embeddings=Embeddings((vectors * sequenced[:, None]).astype(np.float32), sequenced, ""),
         network=Network(offsets, neighbours, weights, nodes, strings([]), no_channels),
-        hits=Hits(starts, targets, bits, bits / 2),
+        hits=Hits.of(starts, targets, bits, bits / 2),
     )
 
 

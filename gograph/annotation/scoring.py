@@ -7,13 +7,14 @@ import numpy as np
 
 from gograph import metrics
 from gograph.annotation.targets import TargetBatch
-from gograph.core.arrays import Ints, Strings
+from gograph.core.arrays import Ints, Strings, padded_blocks
 from gograph.core.errors import GographError
 from gograph.core.ontology import parse_aspects
 from gograph.core.predictions import UNSCORED, Predictions, Routes
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.runs.bundle import Bundle
+from gograph.runs.evidence import complete_evidence
 
 
 def aspects_of(bundle: Bundle, wanted: str | Iterable[str] | None) -> list[str]:
@@ -46,17 +47,15 @@ def scored_blocks(
     """The pairs at or above each aspect's cut, for every protein of the batch and in its order."""
     known = batch.rows >= 0
     rows = np.where(known, batch.rows, max(batch.rows.max(), 0))  # a stand-in, masked below
-    scores = {aspect: propagated(bundle, aspect, batch.proteins, rows) for aspect in cuts}
+    proteins = complete_evidence(bundle.method, batch.proteins, rows, bundle.proteins)
+    scores = {aspect: propagated(bundle, aspect, proteins, rows) for aspect in cuts}
     named = {
         aspect: route_names(replace(each, routes=np.where(known, each.routes, "")), batch.proteins)
         for aspect, each in scores.items()
     }
     notes = batch.notes(bundle)
     height = min(each.chunk_rows for each in scores.values())
-    for start in range(0, len(batch.rows), height):
-        # As in `Scores.chunks`, the last block is filled up, so that nothing compiles twice.
-        positions = np.arange(start, start + height).clip(max=len(batch.rows) - 1)
-        part = slice(start, start + height)
+    for part, positions in padded_blocks(len(rows), height):
         ids = batch.names[part]
         values = {aspect: scores[aspect].compute(positions) for aspect in cuts}
         blocks = ((scores[a].terms, np.asarray(values[a])[: len(ids)], cuts[a]) for a in cuts)

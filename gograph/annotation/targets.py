@@ -13,12 +13,11 @@ from gograph.core.files import PathLike
 from gograph.core.progress import say
 from gograph.core.proteins import Proteins
 from gograph.data.coverage import examples
+from gograph.data.gather import with_hits
 from gograph.data.queries import append_queries
-from gograph.esm.embed import ensure_embeddings
 from gograph.formats.fasta import Record, read_fasta
 from gograph.formats.ids import read_ids
 from gograph.formats.text import expand
-from gograph.homology.search import require_hits, with_hits
 from gograph.runs.bundle import Bundle
 
 # Sequences are streamed when nothing else is needed. Other methods repeat their work on the
@@ -123,8 +122,6 @@ def named_batch(bundle: Bundle, names: list[str], evidence: EvidenceFiles) -> Ta
         )
     if evidence.hits:
         proteins = with_hits(proteins, evidence.hits)
-    if "hits" in bundle.method.needs:
-        require_hits(proteins)
     return TargetBatch(strings(names), _with_taxon(proteins, rows[rows >= 0], evidence.taxon), rows)
 
 
@@ -142,13 +139,9 @@ def sequence_batch(
         embeddings=evidence.embeddings,
     )
     new = rows[wanted] >= proteins.reference
-    if "hits" in bundle.method.needs:
-        require_hits(proteins)
     if proteins.signatures and new.any() and not evidence.features:
         say("The method uses signatures, and the new proteins have none; --features gives them")
-    # With new edges, the other records are neighbours, and their vectors count too.
-    embedded = rows if evidence.network else rows[wanted]
-    proteins = _with_vectors(_with_taxon(proteins, rows, evidence.taxon), embedded)
+    proteins = _with_taxon(proteins, rows, evidence.taxon)
     return TargetBatch(strings(record.id for record in records), proteins, rows).take(wanted)
 
 
@@ -158,31 +151,3 @@ def _with_taxon(proteins: Proteins, rows: Ints, taxon: int) -> Proteins:
     taxa = proteins.taxa.copy()
     taxa[rows[taxa[rows] == 0]] = taxon
     return replace(proteins, taxa=taxa)
-
-
-def _with_vectors(proteins: Proteins, rows: Ints) -> Proteins:
-    """Embeds those of `rows` that have a sequence and no vector, if the method uses vectors."""
-    given, network = proteins.embeddings, proteins.network
-    if given is None or proteins.sequences is None:
-        return proteins
-    wanted = np.zeros(len(proteins), bool)
-    wanted[rows] = (proteins.sequences.present & ~given.present)[rows]
-    if network:  # a reference node stays as it was trained, since its neighbours depend on it
-        wanted[: proteins.reference] &= ~network.present[: proteins.reference]
-    if not wanted.any():
-        return proteins
-    if not given.model:
-        if wanted[rows].all():
-            raise GographError(
-                "the model was trained on vectors that gograph did not make, so it cannot embed "
-                "these proteins; give their vectors, from the same source, as --embeddings"
-            )
-        say(f"{wanted.sum():,} proteins have no vector in --embeddings")
-        return proteins
-    if network and not network.present[wanted].all():
-        require_hits(proteins)  # the way into the network, said before the long work
-    made = ensure_embeddings(
-        replace(proteins, embeddings=replace(given, present=~wanted))
-    ).embeddings
-    assert made is not None
-    return replace(proteins, embeddings=replace(made, present=given.present | wanted))

@@ -8,6 +8,8 @@ from absl import flags
 import gograph
 from gograph.core.errors import GographError, unknown
 
+Show = Callable[[Any, dict[str, Any]], None]
+
 
 class Command:
     """Flags that were not given are not passed, so each default is written once, in Python."""
@@ -16,6 +18,12 @@ class Command:
         self.name = name
         self.flags = flags.FlagValues()
         self.required: list[str] = []
+        self._show: Show = lambda result, given: None
+
+    def shows(self, show: Show) -> Show:
+        """Marks the function that prints the result, given the flags. The library prints none."""
+        self._show = show
+        return show
 
     def flag(
         self,
@@ -33,7 +41,7 @@ class Command:
             print(self._help())
         else:
             given = self._parse(arguments)
-            getattr(gograph, self.name)(**given)
+            self._show(getattr(gograph, self.name)(**given), given)
 
     def _help(self) -> str:
         lines = [f"gograph {self.name}: {gograph.COMMANDS[self.name]}.", ""]

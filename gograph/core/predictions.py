@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from gograph.core.arrays import Bools, Floats, Ints, Strings, offsets_of
+from gograph.core.arrays import Bools, Floats, Ints, Strings, descending, offsets_of, stable_order
 from gograph.core.ontology import ASPECTS, Ontology
 
 FIGURES = 3  # significant figures in a score, as CAFA asks
@@ -55,10 +55,8 @@ class Predictions:
         pairs = [_passing(ontology, *block) for block in blocks]
         protein, term, score = map(np.concatenate, zip(*pairs, strict=True))
         rank = np.argsort(np.argsort(ontology.depth, kind="stable"))
-        # The bits of a float32 in (0, 1] rise with it and stay below 2**30. Sorting one packed
-        # key is several times as fast as `lexsort`.
-        key = ((protein << 30) - score.view(np.int32)) * len(ontology) + rank[term]
-        return cls(ontology, ids, taxa, protein, term, score).take(np.argsort(key))
+        order = stable_order(protein, descending(score), rank[term])
+        return cls(ontology, ids, taxa, protein, term, score).take(order)
 
     def __len__(self) -> int:
         return len(self.term)

@@ -6,9 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gograph.core.arrays import Bools, Floats, Ints, Strings
+from gograph.core.arrays import Bools, Floats, Ints, Strings, padded_blocks
 
-CHUNK_CELLS = 7 << 20  # under 32 MB, past which glibc takes fresh pages for every block
+CHUNK_CELLS = 7 << 20  # under 32 MB: above that, malloc asks the system for new memory each time
+
+
+def block_height(proteins: int, terms: int) -> int:
+    """How many proteins to score at a time: a power of two that keeps within `CHUNK_CELLS`."""
+    rows = min(CHUNK_CELLS // max(terms, 1), 2 * proteins - 1, 4096)
+    return 1 << (max(rows, 1).bit_length() - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +53,7 @@ class Scores:
 
     @property
     def chunk_rows(self) -> int:
-        """The height of a chunk: a power of two that keeps it within `CHUNK_CELLS`."""
-        rows = min(CHUNK_CELLS // max(len(self.terms), 1), 2 * len(self) - 1, 4096)
-        return 1 << (max(rows, 1).bit_length() - 1)
+        return block_height(len(self), len(self.terms))
 
     def chunks(self) -> Iterator[tuple[Ints, ArrayLike]]:
         """Positions and their scores, in order.
@@ -57,9 +61,17 @@ class Scores:
         Every block has `chunk_rows` rows, so jitted code on either side compiles once: the last
         one repeats its final protein, and the rows past `len(positions)` are to be ignored.
         """
-        for start in range(0, len(self), self.chunk_rows):
-            positions = np.arange(start, start + self.chunk_rows)
-            yield positions[: len(self) - start], self.compute(positions.clip(max=len(self) - 1))
+        for positions, padded in padded_blocks(len(self), self.chunk_rows):
+            yield positions, self.compute(padded)
+
+    def take(self, chosen: Ints) -> "Scores":
+        """The scores of some of these proteins, by position."""
+        via = None if self.via is None else self.via[chosen]
+        return Scores(self.terms, self.routes[chosen], lambda at: self.compute(chosen[at]), via)
+
+    def map(self, change: Callable[[ArrayLike], ArrayLike]) -> "Scores":
+        """The same proteins and terms, with `change` applied to every block of scores."""
+        return replace(self, compute=lambda positions: change(self.compute(positions)))
 
     def in_memory(self) -> "Scores":
         """The same scores, computed once, for a caller that reads them many times."""

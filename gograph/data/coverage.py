@@ -93,7 +93,8 @@ class CoverageReport:
         if self.file_coverage:
             yield f"Coverage of the {total:,} {self.population} proteins"
         for kind, entry in self.coverage().items():
-            yield f"  {kind:<11}{entry[self.population]:>10,}  {entry[self.population] / max(total, 1):.1%}"
+            covered = entry[self.population]
+            yield f"  {kind:<11}{covered:>10,}  {covered / max(total, 1):.1%}"
             for path, counts in entry["files"].items():
                 others = counts["rows_of_other_ids"]
                 rest = f"; {others:,} rows of other ids left out" if others else ""

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gograph.core.arrays import Floats, Ints, offsets_of, spans, strings
+from gograph.core.arrays import Floats, Ints, descending, offsets_of, spans, stable_order, strings
 from gograph.core.evidence import Network
 from gograph.core.files import PathLike
 from gograph.core.progress import progress
@@ -190,20 +190,9 @@ class EdgeStore:
             yield home, np.concatenate([picked_up(f"reversed-{home}"), pairs])
 
 
-def _order(major: Ints, minor: Ints) -> Ints:
-    """A stable order by two 32-bit keys. Sorting keys with positions attached beats `argsort`."""
-    positions = np.arange(len(major), dtype=np.uint64)
-
-    def by(keys: Ints) -> Ints:
-        return np.sort(keys.astype(np.uint64) << np.uint64(32) | positions).astype(np.uint32)
-
-    order = by(minor)
-    return order.take(by(np.ascontiguousarray(major).take(order)))
-
-
 def _once_each(pairs: Records) -> Records:
     """Sorted by both ends. Parallel edges keep the largest weight, and of each channel."""
-    pairs = pairs.take(_order(pairs["a"], pairs["b"]))
+    pairs = pairs.take(stable_order(pairs["a"], pairs["b"]))
     starts = np.flatnonzero(np.diff(pairs["a"], prepend=-1) | np.diff(pairs["b"], prepend=-1))
     merged = pairs.take(starts)
     if len(merged) < len(pairs):
@@ -213,5 +202,4 @@ def _once_each(pairs: Records) -> Records:
 
 
 def _strongest_first(edges: Records) -> Records:
-    # The bits of positive floats sort as the floats do.
-    return edges.take(_order(edges["a"], ~edges["weight"].view(np.uint32)))
+    return edges.take(stable_order(edges["a"], descending(edges["weight"])))

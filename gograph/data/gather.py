@@ -1,24 +1,26 @@
 """Putting the evidence in files onto the rows of a table of proteins."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from gograph.core.alignments import Alignments, best_first
 from gograph.core.arrays import strings
 from gograph.core.errors import GographError
 from gograph.core.evidence import Embeddings, Hits, Signatures
 from gograph.core.files import PathLike
 from gograph.core.progress import progress
+from gograph.core.proteins import Proteins
 from gograph.data.coverage import CoverageReport, examples
-from gograph.data.hit_table import alignments, best_first, no_hits
 from gograph.data.names import mapped
 from gograph.formats.embeddings import read_embeddings
 from gograph.formats.hits import hit_blocks
 from gograph.formats.ids import ACCESSION, protein_id
-from gograph.homology.diamond import Alignments
+from gograph.formats.text import Paths, expand
 
 Finder = Callable[[str], int]  # a name's row, or -1
 SignatureBlocks = Iterable[tuple[pa.Array, pa.Array]]
@@ -87,7 +89,7 @@ def gather_hits(
     may_be_empty: bool = False,
 ) -> Hits:
     """A file's hits, together with any `earlier` ones."""
-    file, parts = report.add_file("hits", path), [alignments(earlier or no_hits(0))]
+    file, parts = report.add_file("hits", path), [Alignments.of(earlier or Hits.unsearched(0))]
     unmatched = known = 0
     sample: list[str] = []
     with progress(f"Reading {path.name}") as advance:
@@ -97,8 +99,7 @@ def gather_hits(
             unmatched, known = unmatched + (targets < 0).sum(), known + (targets >= 0).sum()
             sample = sample or block.targets.filter(targets < 0)[:100].to_pylist()
             keep = (queries >= 0) & (targets >= 0) & (queries != targets)
-            columns = queries, targets, block.bits, block.identity
-            parts.append(Alignments(*(column[keep] for column in columns)))
+            parts.append(Alignments(queries, targets, *block[2:]).where(keep))
             advance(len(keep))
     if not file.covered.any() and (file.unmatched or not may_be_empty):
         report.require_overlap("hits")
@@ -109,3 +110,12 @@ def gather_hits(
         )
     report.drop("hits to proteins outside the reference", unmatched, examples(sample))
     return best_first(parts, len(report.ids))
+
+
+def with_hits(proteins: Proteins, paths: Paths) -> Proteins:
+    """The proteins with the hits in some files added to any that they have."""
+    report = CoverageReport("dataset's", proteins.ids, np.ones(len(proteins), bool))
+    find, hits = finder(proteins.index), proteins.hits
+    for path in expand(paths):
+        hits = gather_hits(path, find, find, report, hits)
+    return replace(proteins, hits=hits)

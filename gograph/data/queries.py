@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from gograph.core.arrays import Bools, Ints, offsets_of, strings
+from gograph.core.arrays import Bools, Ints, strings
 from gograph.core.errors import GographError
-from gograph.core.evidence import Embeddings, Hits, Network, Sequences, Signatures
+from gograph.core.evidence import Embeddings, Network, Sequences, Signatures
 from gograph.core.files import PathLike
 from gograph.core.progress import say
 from gograph.core.proteins import Proteins
@@ -31,7 +31,6 @@ from gograph.formats.fasta import Record, conflicting
 from gograph.formats.ids import ACCESSION, string_taxon
 from gograph.formats.signatures import signature_blocks
 from gograph.formats.text import Paths, expand
-from gograph.homology.search import ExtendedSequences
 
 LEAST_KNOWN = 0.05  # of the proteins with signatures, those with one that the model knows
 ENOUGH_TO_JUDGE = 20  # fewer proteins may all belong to families that the model has not met
@@ -71,20 +70,28 @@ def append_queries(
         for path in expand(network) if reference.network else ():
             edges.read(path)
         own, row_of = _join(reference, own, aliases, edges, report)
-        graph = reference.network and _network(reference.network, edges, row_of, report)
+        graph = (
+            edges.sources
+            and reference.network
+            and _network(reference.network, edges, row_of, report)
+        )
     find = finder(own)
-    proteins = replace(
-        reference,
-        ids=ids,
-        taxa=np.concatenate([reference.taxa, _taxa(reference, new)]),
-        sequences=_sequences(reference, new, filled),
-        signatures=reference.signatures
-        and _signatures(reference.signatures, features, find, open_rows, report),
-        embeddings=reference.embeddings
-        and _embeddings(reference.embeddings, embeddings, find, open_rows, report),
-        network=graph,
-        hits=_hits(reference, hits, find, report),
+    added = Sequences.of([record.sequence for record in new])
+    proteins = _with_sequences(reference, filled).append(
+        Proteins(ids[len(reference) :], _taxa(reference, new), 0, sequences=added)
     )
+    if graph:
+        proteins = replace(proteins, network=graph)
+    if features and proteins.signatures:
+        found = _signatures(proteins.signatures, features, find, open_rows, report)
+        proteins = replace(proteins, signatures=found)
+    if embeddings and proteins.embeddings:
+        vectors = _embeddings(proteins.embeddings, embeddings, find, open_rows, report)
+        proteins = replace(proteins, embeddings=vectors)
+    for path in expand(hits):
+        among = finder(reference.index)
+        listed = gather_hits(path, find, among, report, proteins.hits, may_be_empty=True)
+        proteins = replace(proteins, hits=listed)
     for line in report.lines():
         say(line)
     return proteins, rows
@@ -167,49 +174,27 @@ def _taxa(reference: Proteins, new: list[Record]) -> Ints:
     return np.fromiter(taxa, np.int32)
 
 
-def _sequences(reference: Proteins, new: list[Record], filled: dict[int, bytes]) -> Sequences:
-    old = reference.sequences or Sequences.of([b""] * len(reference))
-    added = Sequences.of([record.sequence for record in new])
-    lengths, pieces, copied = old.lengths.copy(), [], 0
-    for row, sequence in sorted(filled.items()):
-        pieces += [old.letters[copied : old.offsets[row]], np.frombuffer(sequence, np.uint8)]
-        lengths[row], copied = len(sequence), old.offsets[row]
-    return ExtendedSequences(
-        offsets_of(np.concatenate([lengths, added.lengths])),
-        np.concatenate([*pieces, old.letters[copied:], added.letters]),
-        old.reference if isinstance(old, ExtendedSequences) else old,
-    )
+def _with_sequences(reference: Proteins, filled: dict[int, bytes]) -> Proteins:
+    if not filled:
+        return reference
+    given = Sequences.of(list(filled.values()))
+    old, places = reference.sequences or given.empty(len(reference)), np.arange(len(reference))
+    places[list(filled)] = len(reference) + np.arange(len(filled))
+    return replace(reference, sequences=old.concat(given).take(places))
 
 
 def _network(old: Network, edges: EdgeStore, row_of: Ints, report: CoverageReport) -> Network:
     size, fixed = len(report.ids), len(old.present)
-    if not edges.sources:
-        offsets = np.pad(old.offsets, (0, size - fixed), "edge")
-        return replace(old, offsets=offsets, present=np.pad(old.present, (0, size - fixed)))
     # A reference protein that is no node cannot become one without changing the reference.
     linkable = np.concatenate([old.present, np.ones(size - fixed, bool)])
     row_of = np.where(linkable[row_of], row_of, -1)
     new, _ = edges.network(row_of, size, channel_names=old.channel_names.tolist(), fixed=fixed)
-    return Network(
-        offsets=np.concatenate([old.offsets, old.offsets[-1] + new.offsets[fixed + 1 :]]),
-        neighbours=np.concatenate([old.neighbours, new.neighbours]),
-        weights=np.concatenate([old.weights, new.weights]),
-        present=np.concatenate([old.present, new.present[fixed:]]),
-        channel_names=old.channel_names,
-        channels=np.concatenate([old.channels, new.channels]),
-    )
+    return old.concat(new.take(np.arange(fixed, size)))
 
 
 def _signatures(
     old: Signatures, features: Paths, find: Finder, open_rows: Bools, report: CoverageReport
 ) -> Signatures:
-    shape = len(open_rows), len(old.names)
-    indptr = np.pad(old.matrix.indptr, (0, shape[0] - old.matrix.shape[0]), "edge")
-    padded = Signatures(
-        old.names, sparse.csr_array((old.matrix.data, old.matrix.indices, indptr), shape)
-    )
-    if not features:
-        return padded
     files = {path: signature_blocks(path) for path in expand(features)}
     given = gather_signatures(files, find, report)
     vocabulary = {name: column for column, name in enumerate(old.names)}
@@ -219,9 +204,9 @@ def _signatures(
     _require_vocabulary(given, len(np.unique(rows[known])), old)
     example = examples(given.names[columns < 0])
     report.drop("signatures that the model does not know", (~known).sum(), example)
-    keep = known & (open_rows & ~padded.present)[rows]
-    added = sparse.csr_array((keep[keep], (rows[keep], columns[entries[keep]])), shape)
-    return replace(padded, matrix=padded.matrix + added)
+    keep = known & (open_rows & ~old.present)[rows]
+    added = sparse.csr_array((keep[keep], (rows[keep], columns[entries[keep]])), old.matrix.shape)
+    return replace(old, matrix=old.matrix + added)
 
 
 def _require_vocabulary(given: Signatures, matched: int, old: Signatures) -> None:
@@ -240,13 +225,8 @@ def _require_vocabulary(given: Signatures, matched: int, old: Signatures) -> Non
 
 
 def _embeddings(
-    old: Embeddings, path: PathLike | None, find: Finder, open_rows: Bools, report: CoverageReport
+    old: Embeddings, path: PathLike, find: Finder, open_rows: Bools, report: CoverageReport
 ) -> Embeddings:
-    count = len(old.present)
-    if path is None:
-        extra = len(open_rows) - count
-        vectors = np.pad(old.vectors, ((0, extra), (0, 0)))
-        return Embeddings(vectors, np.pad(old.present, (0, extra)), old.model)
     given = gather_embeddings(path, find, report)
     widths = given.vectors.shape[1], old.vectors.shape[1]
     if widths[0] != widths[1] or (given.model and old.model and given.model != old.model):
@@ -255,15 +235,7 @@ def _embeddings(
             f"but the model was trained on width {widths[1]} from {old.model or 'another'}; "
             "embed the queries with that one"
         )
-    kept = old.present | ~open_rows[:count]
-    np.copyto(given.vectors[:count], old.vectors, where=kept[:, None])
-    np.copyto(given.present[:count], old.present, where=kept)
+    kept = old.present | ~open_rows
+    np.copyto(given.vectors, old.vectors, where=kept[:, None])
+    np.copyto(given.present, old.present, where=kept)
     return replace(given, model=old.model)
-
-
-def _hits(reference: Proteins, paths: Paths, find: Finder, report: CoverageReport) -> Hits | None:
-    """With no file, any stored hits stop short of the new rows, which homology then searches."""
-    hits = reference.hits
-    for path in expand(paths):
-        hits = gather_hits(path, find, finder(reference.index), report, hits, may_be_empty=True)
-    return hits

@@ -36,6 +36,7 @@ def _encode(value: Any, folder: Path, name: str) -> Any:
         fields = {
             field.name: _encode(getattr(value, field.name), folder, f"{name}.{field.name}")
             for field in dataclasses.fields(value)
+            if field.name != "copy_of"  # only a table in memory has copies
         }
         return {"type": type(value).__name__, "fields": fields}
     if sparse.issparse(value):
@@ -69,6 +70,8 @@ def _decode(entry: Any, folder: Path, name: str) -> Any:
             return sparse.csr_array((np.ones(len(indices), bool), indices, indptr), tuple(shape))
         case {"type": kind, "fields": fields}:
             values = {key: _decode(part, folder, f"{name}.{key}") for key, part in fields.items()}
+            if kind == "Hits" and "searched" not in values:  # as format 1 stored them
+                return Hits.of(**values)
             return _BY_NAME[kind](**values)
     return entry
 

@@ -15,8 +15,6 @@ from gograph.core.arrays import Floats, Tree
 from gograph.core.errors import GographError
 from gograph.esm.model import ESM2
 
-DEFAULT_MODEL = "facebook/esm2_t6_8M_UR50D"
-
 BLOCK_NAMES = {
     "attention_norm": "attention.LayerNorm",
     "query": "attention.self.query",

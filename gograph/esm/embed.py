@@ -1,10 +1,8 @@
 """One ESM-2 vector a sequence: the mean of its residues' states in the last layer."""
 
-import hashlib
 import os
-import sqlite3
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -17,12 +15,12 @@ import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
 from gograph.core.arrays import Floats, Ints, Tree
+from gograph.core.cache import sequence_cache
 from gograph.core.errors import GographError
-from gograph.core.evidence import Embeddings
-from gograph.core.files import cache_folder
+from gograph.core.evidence import DEFAULT_EMBEDDING_MODEL, Embeddings
 from gograph.core.progress import progress
 from gograph.core.proteins import Proteins
-from gograph.esm.checkpoint import DEFAULT_MODEL, Pretrained, load_esm
+from gograph.esm.checkpoint import Pretrained, load_esm
 from gograph.esm.model import END, ESM2, FIRST_LETTER, LETTERS, PAD, START
 from gograph.ops.mesh import AXIS, by_rows, data_mesh, replicated
 
@@ -43,8 +41,10 @@ CPU, ACCELERATOR = _Shape(1024, 64, 1, min(os.cpu_count() or 1, 32)), _Shape(327
 _TOKENS = bytes.maketrans(LETTERS.encode(), bytes(range(FIRST_LETTER, FIRST_LETTER + len(LETTERS))))
 
 
-def ensure_embeddings(proteins: Proteins, model: str = DEFAULT_MODEL) -> Proteins:
-    """The proteins with a vector for every sequence, as far as one can be made.
+def ensure_embeddings(
+    proteins: Proteins, rows: Ints, model: str = DEFAULT_EMBEDDING_MODEL
+) -> Proteins:
+    """The proteins with a vector for each of `rows` that has a sequence.
 
     Vectors that are there stay, and missing ones come from the model that made them; `model` is
     for proteins that have none at all. Vectors from an unknown model cannot be added to.
@@ -57,8 +57,8 @@ def ensure_embeddings(proteins: Proteins, model: str = DEFAULT_MODEL) -> Protein
                 "from; prepare the dataset with --sequences or --embeddings"
             )
         return proteins
-    present = np.zeros(len(proteins), bool) if given is None else given.present
-    rows = np.flatnonzero(sequences.present & ~present)
+    present = np.zeros(len(proteins), bool) if given is None else given.present.copy()
+    rows = rows[(sequences.present & ~present)[rows]]
     if given is not None and not (given.model and len(rows)):
         return proteins
     esm = load_esm(model if given is None else given.model)
@@ -70,8 +70,8 @@ def ensure_embeddings(proteins: Proteins, model: str = DEFAULT_MODEL) -> Protein
                 f"{given.vectors.shape[1]}; make them all with one model"
             )
         vectors[:] = given.vectors
-    vectors[rows] = embed_sequences([sequences[row] for row in rows.tolist()], esm)
-    return replace(proteins, embeddings=Embeddings(vectors, present | sequences.present, esm.name))
+    vectors[rows], present[rows] = embed_sequences([sequences[row] for row in rows], esm), True
+    return replace(proteins, embeddings=Embeddings(vectors, present, esm.name))
 
 
 def embed_sequences(sequences: Sequence[bytes], esm: Pretrained) -> Floats:
@@ -81,21 +81,16 @@ def embed_sequences(sequences: Sequence[bytes], esm: Pretrained) -> Floats:
     """
     pieces = [windows(sequence) for sequence in sequences]
     vectors = np.empty((len(sequences), esm.module.width), np.float32)
-    path = cache_folder("embeddings") / f"{esm.digest}.sqlite"
-    try:
-        with closing(_Cache(str(path))) as cache:
-            missing = [piece for piece in dict.fromkeys(chain(*pieces)) if piece not in cache]
-            bar = progress("embedding sequences", sum(map(len, missing)))
-            with bar as advance, closing(_computed(missing, esm)) as batches:
-                for batch, totals in batches:
-                    cache.put(batch, totals)
-                    advance(sum(map(len, batch)))
-            for position, sequence in enumerate(sequences):
-                vectors[position] = sum(cache[piece] for piece in pieces[position]) / len(sequence)
-    except sqlite3.Error as error:
-        raise GographError(
-            f"the cache {path} cannot be used ({error}); delete it, or move it with GOGRAPH_CACHE"
-        ) from None
+    with sequence_cache("embeddings", esm.digest) as cache:
+        missing = cache.missing(chain(*pieces))
+        bar = progress("embedding sequences", sum(map(len, missing)))
+        with bar as advance, closing(_computed(missing, esm)) as batches:
+            for batch, totals in batches:
+                cache.put(batch, map(bytes, totals[: len(batch)]))
+                advance(sum(map(len, batch)))
+        for position, sequence in enumerate(sequences):
+            sums = (np.frombuffer(cache.get(w) or b"", np.float32) for w in pieces[position])
+            vectors[position] = sum(sums) / len(sequence)
     return vectors
 
 
@@ -104,31 +99,6 @@ def windows(sequence: bytes) -> list[bytes]:
     count = -(-len(sequence) // WINDOW)
     cuts = [len(sequence) * piece // count for piece in range(count + 1)]
     return [sequence[cuts[piece] : cuts[piece + 1]] for piece in range(count)]
-
-
-class _Cache:
-    """One model's summed states for each window that it has seen."""
-
-    def __init__(self, path: str) -> None:
-        self.store = sqlite3.connect(path, timeout=600)
-        self.store.execute("CREATE TABLE IF NOT EXISTS sums_v1 (key BLOB PRIMARY KEY, total BLOB)")
-        self.close = self.store.close
-
-    def _find(self, window: bytes) -> tuple[bytes]:
-        query = "SELECT total FROM sums_v1 WHERE key = ?"
-        return self.store.execute(query, [hashlib.sha256(window).digest()]).fetchone()
-
-    def __contains__(self, window: bytes) -> bool:
-        return self._find(window) is not None
-
-    def __getitem__(self, window: bytes) -> Floats:
-        return np.frombuffer(self._find(window)[0], np.float32)
-
-    def put(self, batch: Iterable[bytes], totals: Floats) -> None:
-        keys = (hashlib.sha256(window).digest() for window in batch)
-        with self.store:
-            rows = zip(keys, map(bytes, totals), strict=False)
-            self.store.executemany("INSERT OR IGNORE INTO sums_v1 VALUES (?, ?)", rows)
 
 
 def _computed(pieces: list[bytes], esm: Pretrained) -> Generator[tuple[list[bytes], Floats]]:

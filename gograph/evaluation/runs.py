@@ -1,6 +1,5 @@
 """Scoring runs on their dataset's held-out proteins, whole or in the paper's subsets."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,16 +10,18 @@ from gograph.core.errors import GographError, unknown
 from gograph.core.files import PathLike
 from gograph.core.ontology import parse_aspects
 from gograph.core.progress import say
+from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Labels
 from gograph.data.dataset import Dataset
+from gograph.data.gather import with_hits
 from gograph.data.store import load_dataset
-from gograph.homology import search as homology
+from gograph.homology.search import require_search, search_hits, unsearched
 from gograph.metrics.assessment import Truth, assess
 from gograph.metrics.hierarchy import best_terms
 from gograph.metrics.information import information_accretion
 from gograph.metrics.pairs import by_term
-from gograph.metrics.protocols import Protocol
+from gograph.metrics.protocols import MIN_PROTEINS, Protocol
 from gograph.metrics.results import Assessment
 from gograph.runs.run import Run
 
@@ -45,6 +46,7 @@ class RunEvaluator:
     min_proteins: int | None = None
     given_accretion: Floats | None = None
     _labels: dict[str, Labels] = field(default_factory=dict, init=False)
+    _proteins: dict[Run, Proteins] = field(default_factory=dict, init=False)
     _truths: dict[str, Truth] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -71,7 +73,7 @@ class RunEvaluator:
             )
         if self.hits is None:
             return dataset
-        return replace(dataset, proteins=homology.with_hits(dataset.proteins, self.hits))
+        return replace(dataset, proteins=with_hits(dataset.proteins, self.hits))
 
     def aspects(self, wanted: str | list[str] | None) -> list[str]:
         """Those wanted, or else all in which there is a model and a protein to try it on."""
@@ -81,24 +83,29 @@ class RunEvaluator:
             raise GographError(f"no {absent[0]} model was trained; choose from {','.join(trained)}")
         if self.split == "test" and not self.dataset.test:
             raise GographError("the dataset has no test proteins; use --split valid")
-        if self.subset in NEED_HITS:
-            self.search(self._held_out(name).rows for name in aspects)
         filled = [name for name in aspects if len(self.labels(name))]
         if not filled or (wanted is not None and filled != aspects):
             empty = ", ".join(name for name in aspects if name not in filled)
             raise GographError(
                 f"--subset {self.subset} holds no {self.split} protein in {empty}; choose another"
             )
-        self.search(self._rows_needing_hits(run, name) for run in self.runs for name in filled)
         return filled
 
-    def search(self, rows: Iterable[Ints]) -> None:
-        """Fill the cache of hits with one search, where each aspect would start its own.
+    @cached_property
+    def _searched(self) -> Proteins:
+        """The dataset's proteins, with the hits of the held-out ones of every aspect."""
+        proteins = self.dataset.proteins
+        rows = np.concatenate([self._held_out(aspect).rows for aspect in self.dataset.tasks])
+        return search_hits(proteins, rows, uses=proteins.evidence)
 
-        If there can be none, whatever needs the hits will say so.
-        """
-        if len(wanted := np.unique(np.concatenate(list(rows)))) and not self.lack_of_hits:
-            homology.hits_for(self.dataset.proteins, wanted)
+    def _evidence(self, run: Run) -> Proteins:
+        """A run's proteins, with the hits that it needs. One search serves every aspect."""
+        if run not in self._proteins:
+            proteins = replace(run.bundle.proteins, hits=self.dataset.proteins.hits)
+            rows = np.concatenate([self.labels(aspect).rows for aspect in run.bundle.models])
+            needed = run.bundle.method.hit_rows(proteins, rows)
+            self._proteins[run] = search_hits(proteins, needed, uses=run.bundle.method.needs)
+        return self._proteins[run]
 
     def labels(self, aspect: str) -> Labels:
         if aspect not in self._labels:
@@ -108,8 +115,9 @@ class RunEvaluator:
     def breakdown(self, aspects: list[str]) -> dict[str, dict[str, Bools]]:
         """The paper's groups of each aspect's `labels`, as far as the dataset's evidence goes."""
         proteins = self.dataset.proteins
-        subsets = ["network", "homologous", "neither"] * bool(proteins.network) + ["difficult"]
-        self.search(self.labels(aspect).rows for aspect in aspects)
+        subsets = (
+            ["network", "homologous", "neither", "difficult"] if proteins.network else ["difficult"]
+        )
         if self.lack_of_hits:
             say(f"The subsets that need homology are left out: {self.lack_of_hits}")
             subsets = [name for name in subsets if name not in NEED_HITS]
@@ -126,7 +134,9 @@ class RunEvaluator:
     def lack_of_hits(self) -> str:
         """Why no homology can be had; "" if it can."""
         try:
-            homology.require_hits(self.dataset.proteins)
+            proteins = self.dataset.proteins
+            if len(unsearched(proteins, np.arange(len(proteins)))):
+                require_search(proteins)
         except GographError as error:
             return str(error)
         return ""
@@ -135,11 +145,9 @@ class RunEvaluator:
         """The run's scores for `labels(aspect)`, computed once if they fit in memory."""
         if aspect not in run.bundle.models:
             raise GographError(f"{run.folder} has no {aspect} model; leave that out of --aspect")
-        proteins = replace(run.bundle.proteins, hits=self.dataset.proteins.hits)
-        scores = run.bundle.scores(aspect, proteins, self.labels(aspect).rows)
+        scores = run.bundle.scores(aspect, self._evidence(run), self.labels(aspect).rows)
         if cap := self.protocol.max_terms:  # as if written best first, and read as a file is
-            compute = scores.compute
-            scores = replace(scores, compute=lambda at: best_terms(by_term(compute(at)), cap + 1).T)
+            scores = scores.map(lambda block: best_terms(by_term(block), cap + 1).T)
         if len(scores) * len(scores.terms) > HELD_CELLS:
             return scores
         values = scores.dense()
@@ -153,8 +161,8 @@ class RunEvaluator:
         """Measure `scores(run, aspect)`, or the protein-centric metrics and AUPR of a group."""
         truth, protocol = self._truth(aspect), self.protocol
         if members is not None:
-            chosen, compute = np.flatnonzero(members), scores.compute
-            scores = Scores(scores.terms, scores.routes[chosen], lambda at: compute(chosen[at]))
+            chosen = np.flatnonzero(members)
+            scores = scores.take(chosen)
             truth = replace(truth, labels=truth.labels[chosen], accretion=None)
             protocol = replace(protocol, by_term=False)
         return assess(scores, truth, protocol, resamples)
@@ -163,14 +171,6 @@ class RunEvaluator:
         valid = self.dataset.tasks[aspect].valid
         nobody = valid.where(np.zeros(len(valid), bool))
         return valid if self.split == "valid" else self.dataset.test.get(aspect, nobody)
-
-    def _rows_needing_hits(self, run: Run, aspect: str) -> Ints:
-        method, labels = run.bundle.method, self.labels(aspect)
-        if "hits" in method.needs:
-            return labels.rows
-        task = replace(self.dataset.tasks[aspect], valid=labels)
-        outside = np.setdiff1d(labels.rows, method.validation_rows(task, run.bundle.proteins))
-        return outside if "network" in method.needs else outside[:0]
 
     def _choose(self, aspect: str) -> Labels:
         labels = self._held_out(aspect)
@@ -191,7 +191,6 @@ class RunEvaluator:
         terms = self.protocol.terms(self.dataset.ontology, aspect)
         if not self.protocol.kept_terms:
             return terms
-        from gograph.methods.sequence.deepgoa import MIN_PROTEINS  # only here, as it brings in Flax
 
         least = MIN_PROTEINS[aspect] if self.min_proteins is None else self.min_proteins
         kept = terms[self.dataset.tasks[aspect].train.counts[terms] >= least]
@@ -211,7 +210,7 @@ class RunEvaluator:
         if subset not in SUBSETS:
             raise unknown("subset", subset, [*SUBSETS, *map(str, np.unique(proteins.taxa)[:20])])
         if subset == "difficult":
-            hits = homology.hits_for(proteins, rows)
+            hits = self._searched.hits_of(rows)
             trained = np.isin(hits.targets, self.dataset.tasks[aspect].train.rows)
             queries = np.repeat(rows, np.diff(hits.offsets))
             return ~np.isin(rows, queries[trained & (hits.identity >= DIFFICULT_IDENTITY)])
@@ -224,5 +223,5 @@ class RunEvaluator:
             return inside
         homologous = np.zeros(len(rows), bool)
         if not inside.all():
-            homologous[~inside] = homology.best_hits(proteins, rows[~inside], evidence.present) >= 0
+            homologous[~inside] = self._searched.best_hit_rows(rows[~inside], "network") >= 0
         return homologous if subset == "homologous" else ~inside & ~homologous

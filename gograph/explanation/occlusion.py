@@ -7,31 +7,16 @@ needs code of its own to be explained.
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from gograph.core.arrays import Ints, offsets_of, strings
-from gograph.core.evidence import Hits, Sequences
+from gograph.core.arrays import Ints, strings
 from gograph.core.proteins import Proteins
-from gograph.data import hit_table
 from gograph.explanation.result import Clue
-from gograph.homology.search import hits_for
 
 MOST_OF_A_KIND = 100  # edges and hits are tried from the strongest down
 WINDOWS, SHORTEST_WINDOW = 40, 16
 INTACT = Clue("", 0, 0, "")
-
-
-def holding_hits(proteins: Proteins, row: int) -> Proteins:
-    """With the protein's hits as if given, so that its copies have them and are not searched."""
-    given = proteins.hits or hit_table.no_hits(0)
-    count = len(given.offsets) - 1
-    table = hit_table.stacked([given, hit_table.no_hits(1), hits_for(proteins, np.array([row]))])
-    sources = np.arange(len(proteins)).clip(max=count)
-    sources[row] = count + 1
-    return replace(proteins, hits=hit_table.of_queries(table, sources))
 
 
 def clues(
@@ -76,58 +61,22 @@ def with_copies(proteins: Proteins, row: int, lacking: Sequence[Clue]) -> tuple[
 
     A copy's edges lead to its neighbours but none leads back, as for any new protein.
     """
-    sources = np.concatenate([np.arange(len(proteins)), np.full(len(lacking), row)])
-    copies = np.arange(len(proteins), len(sources))
-
-    def ragged(kind: str, offsets: Ints) -> tuple[Ints, Ints]:
-        """The offsets of all rows, and where each of their entries comes from."""
-        own = _own(offsets, row)
-        kept = [np.delete(own, slice(c.start, c.stop)) if c.kind == kind else own for c in lacking]
-        lengths = np.concatenate([np.diff(offsets), [len(entries) for entries in kept]])
-        return offsets_of(lengths), np.concatenate([np.arange(offsets[-1]), *kept])
-
-    evidence: dict[str, Any] = {}
-    if signatures := proteins.signatures:
-        matrix = signatures.matrix
-        offsets, entries = ragged("signatures", matrix.indptr)
-        parts = (matrix.data[entries], matrix.indices[entries], offsets)
-        matrix = sparse.csr_array(parts, shape=(len(sources), matrix.shape[1]))
-        evidence["signatures"] = replace(signatures, matrix=matrix)
-    if network := proteins.network:
-        offsets, entries = ragged("network", network.offsets)
-        evidence["network"] = replace(
-            network,
-            offsets=offsets,
-            neighbours=network.neighbours[entries],
-            weights=network.weights[entries],
-            channels=network.channels[entries],
-            present=network.present[sources],
-        )
-    if (hits := proteins.hits) and len(hits.offsets) > len(proteins):
-        offsets, entries = ragged("hits", hits.offsets)
-        evidence["hits"] = Hits(
-            offsets, hits.targets[entries], hits.bits[entries], hits.identity[entries]
-        )
-    if embeddings := proteins.embeddings:
-        vectors, present = embeddings.vectors[sources], embeddings.present[sources]
-        blank = copies[[clue.kind == "embeddings" for clue in lacking]]
-        vectors[blank], present[blank] = 0, False
-        evidence["embeddings"] = replace(embeddings, vectors=vectors, present=present)
-    if sequences := proteins.sequences:
-        added = Sequences.of([_shortened(sequences[row], clue) for clue in lacking])
-        evidence["sequences"] = replace(
-            sequences,
-            offsets=offsets_of(np.concatenate([sequences.lengths, added.lengths])),
-            letters=np.concatenate([sequences.letters, added.letters]),
-        )
-    ids = np.concatenate([proteins.ids, strings(f"copy {copy}" for copy in copies)])
-    return replace(proteins, ids=ids, taxa=proteins.taxa[sources], **evidence), copies
+    copies = proteins.take(np.full(len(lacking), row))
+    evidence = {}
+    for kind, found in copies.evidence.items():
+        gaps = {copy: clue for copy, clue in enumerate(lacking) if clue.kind == kind}
+        if kind == "embeddings":
+            evidence[kind] = found.take(np.array([-(c in gaps) for c in range(len(lacking))]))
+            continue
+        # A window of residues is cut out, not masked: to a model, a run of X is a motif too.
+        keep = np.ones(found.offsets[-1], bool)
+        for copy, clue in gaps.items():
+            keep[_own(found.offsets, copy)[clue.start : clue.stop]] = False
+        evidence[kind] = found.where(keep)
+    ids = strings(f"copy {copy}" for copy in range(len(lacking)))
+    extended = proteins.append(replace(copies, ids=ids, **evidence))
+    return extended, np.arange(len(proteins), len(extended))
 
 
 def _own(offsets: Ints, row: int) -> Ints:
     return np.arange(offsets[row], offsets[row + 1])
-
-
-def _shortened(sequence: bytes, clue: Clue) -> bytes:
-    """A window is cut out, not masked: to a model, a run of X is a strong motif of its own."""
-    return sequence[: clue.start] + sequence[clue.stop :] if clue.kind == "sequences" else sequence

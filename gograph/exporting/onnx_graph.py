@@ -100,10 +100,10 @@ class _OnnxOperations:
         return self.node("Concat", *maxima, axis=1)
 
 
-def write_onnx(model: Portable, aspect: str, path: Path) -> None:
+def write_onnx(model: Portable, aspect: str, state: dict[str, Any], path: Path) -> None:
     ops = _OnnxOperations()
-    scores = model.scores(ops, aspect, {name: name for name in model.inputs})
-    terms = len(model.bundle.models[aspect].state["terms"])
+    scores = model.scores(ops, state, {name: name for name in model.inputs})
+    terms = len(state["terms"])
     graph = helper.make_graph(
         [*ops.nodes, helper.make_node("Identity", [scores], ["scores"])],
         aspect,

@@ -1,6 +1,7 @@
 """StableHLO with symbolic shapes, in the container that `jax.export` reads."""
 
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -48,9 +49,9 @@ class _JaxOperations:
         return jnp.concatenate(maxima, axis=1)
 
 
-def write_stablehlo(model: Portable, aspect: str, path: Path) -> None:
+def write_stablehlo(model: Portable, aspect: str, state: dict[str, Any], path: Path) -> None:
     def scores(**inputs: jax.Array) -> jax.Array:
-        return jnp.asarray(model.scores(_JaxOperations(), aspect, inputs))
+        return jnp.asarray(model.scores(_JaxOperations(), state, inputs))
 
     scope = export.SymbolicScope()
     shapes = {

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gograph.core.arrays import Floats
+from gograph.core.alignments import log_evalues
+from gograph.core.arrays import Floats, Ints
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
 from gograph.formats.text import Table
@@ -28,6 +29,9 @@ class HitRows(NamedTuple):
     targets: pa.Array
     bits: Floats
     identity: Floats  # per cent
+    log_evalues: Floats
+    query_spans: Ints  # 0 if the file does not say where alignments start and end
+    target_spans: Ints
 
 
 def _columns(table: Table) -> tuple[int, ...]:
@@ -55,5 +59,9 @@ def hit_blocks(path: PathLike) -> Iterator[HitRows]:
         good = (identities >= 0) & (identities <= 100)
         block.require(good, f"an identity from 0 to {100 // percent} in column {identity + 1}")
         rows = block.where(keep := evalues <= MAX_EVALUE)
-        values = (column[keep].astype(np.float32) for column in (scores, identities))
-        yield HitRows(rows.names(query), rows.names(target), *values)
+        scores, identities = (column[keep].astype(np.float32) for column in (scores, identities))
+        spans = np.zeros((2, keep.sum()), np.int32)
+        if (query, target, identity, evalue, bits) == _STANDARD:
+            spans[:] = [abs(rows.numbers(start + 1) - rows.numbers(start)) + 1 for start in (6, 8)]
+        names = rows.names(query), rows.names(target)
+        yield HitRows(*names, scores, identities, log_evalues(evalues[keep]), *spans)

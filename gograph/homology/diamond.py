@@ -5,15 +5,14 @@ import shutil
 import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
+from pyarrow import csv
 
-from gograph.core.arrays import Floats, Ints
+from gograph.core.alignments import Alignments, log_evalues
 from gograph.core.errors import GographError
+from gograph.core.evidence import Hits
 from gograph.formats.hits import MAX_EVALUE
-from gograph.formats.text import Table
 
 MAX_TARGETS = 200
 SETTINGS = (
@@ -23,14 +22,8 @@ SETTINGS = (
 )
 INSTALL = "`apt install diamond-aligner`, `brew install diamond` or Bioconda's `diamond`"
 
+_COLUMNS = ("qseqid", "sseqid", "bitscore", "pident", "evalue", "qstart", "qend", "sstart", "send")
 _SHAPE = re.compile(r"shape (\d+)/(\d+)")
-
-
-class Alignments(NamedTuple):
-    queries: Ints  # int32 positions in the lists that were searched
-    targets: Ints
-    bits: Floats  # float32
-    identity: Floats
 
 
 def require_diamond() -> None:
@@ -39,6 +32,11 @@ def require_diamond() -> None:
             f"this needs a homology search, and DIAMOND is not installed; install it ({INSTALL}), "
             "or give your own search's output as --hits"
         )
+
+
+def version() -> str:
+    require_diamond()
+    return subprocess.run(["diamond", "version"], capture_output=True, text=True).stdout.strip()
 
 
 def _write(path: Path, sequences: Sequence[bytes]) -> Path:
@@ -86,10 +84,20 @@ def search(
     _run(
         *("blastp", "--query", _write(folder / "queries.fasta", queries), "--db", database),
         *(*SETTINGS, "--dbsize", str(letters), "--tmpdir", folder, "--out", output),
-        *("--outfmt", "6", "qseqid", "sseqid", "bitscore", "pident"),
+        *("--outfmt", "6", *_COLUMNS),
         work=len(queries),
         advance=advance,
     )
-    blocks = [np.stack([rows.numbers(i) for i in range(4)]) for rows in Table(output, "\t")]
-    values = np.concatenate([np.zeros((4, 0)), *blocks], axis=1)
-    return Alignments(*values[:2].astype(np.int32), *values[2:].astype(np.float32))
+    if not output.stat().st_size:
+        return Alignments.of(Hits.unsearched(0))
+    types = dict.fromkeys(_COLUMNS, pa.int32()) | {"evalue": pa.float64()}
+    types |= dict.fromkeys(("bitscore", "pident"), pa.float32())
+    table = csv.read_csv(
+        output,
+        csv.ReadOptions(column_names=_COLUMNS),
+        csv.ParseOptions(delimiter="\t"),
+        csv.ConvertOptions(column_types=types),
+    )
+    query, target, bits, identity, evalue, *ends = (column.to_numpy() for column in table.columns)
+    spans = ends[1] - ends[0] + 1, ends[3] - ends[2] + 1
+    return Alignments(query, target, bits, identity, log_evalues(evalue), *spans)

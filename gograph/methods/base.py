@@ -1,13 +1,15 @@
 """The interface that every predictor implements."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from gograph.core.arrays import Ints
+from gograph.core.evidence import DEFAULT_EMBEDDING_MODEL
 from gograph.core.proteins import EVIDENCE, Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
+from gograph.exporting.portable import Portable
 from gograph.training.context import FitContext
 
 # Nested dicts with string keys and arrays for leaves, so one save and load serves every method.
@@ -35,15 +37,30 @@ class Method(ABC):
         """The length at which it cuts sequences short, if it does."""
         return None
 
+    @property
+    def language_model(self) -> str:
+        """The ESM-2 model that embeds a dataset that has sequences but no vectors."""
+        return DEFAULT_EMBEDDING_MODEL
+
     def resolve(self, proteins: Proteins) -> "Method":
         """The settings to train with, for a method that uses whatever evidence there is."""
         return self
 
+    def hit_rows(self, proteins: Proteins, rows: Ints) -> Ints:
+        """The proteins whose hits `predict` reads in order to score `rows`."""
+        return rows if "hits" in self.needs else rows[:0]
+
+    def training_hit_rows(self, task: Task, proteins: Proteins) -> Ints:
+        """The proteins whose hits `fit` reads, besides those that validation needs."""
+        return task.train.rows if "hits" in self.needs else task.train.rows[:0]
+
     def evidence_to_save(self, proteins: Proteins) -> Proteins:
         """The training proteins with only the evidence that a saved model has to carry."""
-        kept = self.needs | {"sequences", "hits"}
-        unused: dict[str, Any] = dict.fromkeys(set(EVIDENCE) - kept)
-        return replace(proteins, **unused)
+        return proteins.without(*set(EVIDENCE) - self.needs - {"sequences", "hits"})
+
+    def portable(self, proteins: Proteins) -> Portable | None:
+        """The model's equations in the form that `export` writes, if it has such a form."""
+        return None
 
     def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
         """The validation proteins that can be scored with nothing beyond `needs`."""

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from gograph.core.arrays import Bools, Floats, Ints, Strings, strings
+from gograph.core.arrays import Bools, Floats, Ints, Strings, padded_blocks, strings
 from gograph.core.errors import GographError
 from gograph.core.proteins import EVIDENCE, Proteins
-from gograph.core.scores import Scores
+from gograph.core.scores import Scores, block_height
 from gograph.core.task import Task
 from gograph.methods.base import Method, State
 from gograph.training.context import FitContext
@@ -50,8 +50,8 @@ class ComponentScores:
 
     def chunks(self) -> Iterator[tuple[Ints, Ints]]:
         """Positions, and the same padded to one length, as `Scores.chunks` goes through them."""
-        for positions, padded in Scores(self.terms, self.routes, np.asarray).chunks():
-            yield positions, np.asarray(padded)
+        count = len(self.routes)
+        return padded_blocks(count, block_height(count, len(self.terms)))
 
     def blocks(self, positions: Ints) -> list[Floats]:
         """Each component's [positions, terms] scores; zero for a term that it does not know."""
@@ -96,6 +96,23 @@ class Ensemble(Method):
             for kind in EVIDENCE
         }
         return replace(proteins, **kept)
+
+    def hit_rows(self, proteins: Proteins, rows: Ints) -> Ints:
+        parts = (method.hit_rows(proteins, rows) for method in self.components.values())
+        return reduce(np.union1d, parts, super().hit_rows(proteins, rows))
+
+    def training_hit_rows(self, task: Task, proteins: Proteins) -> Ints:
+        fitted = (method for name, method in self.components.items() if name not in self.runs)
+        parts = (method.training_hit_rows(task, proteins) for method in fitted)
+        return reduce(np.union1d, parts, task.train.rows[:0])
+
+    def without_runs(self) -> Self:
+        """The same ensemble with every component fitted afresh, those of inner ensembles too."""
+        components = {
+            name: method.without_runs() if isinstance(method, Ensemble) else method
+            for name, method in self.components.items()
+        }
+        return replace(self, components=components, runs={})
 
     def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
         rows = task.valid.rows

@@ -13,7 +13,7 @@ from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
 from gograph.methods.base import State
-from gograph.methods.knn import NetKNN, borrowing, nodes_for, routes_where, training_labels
+from gograph.methods.knn import NetKNN, routes_where, through_best_hits, training_labels
 from gograph.ops.linear import conjugate_gradients
 from gograph.ops.sparse import SparseMatrix, product
 from gograph.training.context import FitContext
@@ -129,7 +129,7 @@ class GeneMANIA(NetKNN):
 
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
         assert proteins.network is not None
-        nodes = nodes_for(proteins, rows)
+        nodes = proteins.best_hit_rows(rows, "network")
         sources = _sources(proteins.network, proteins.reference, nodes)
         networks = normalised_networks(proteins.network, proteins.reference)
         weighted = (w * network for w, network in zip(state["weights"], networks, strict=True))
@@ -147,7 +147,7 @@ class GeneMANIA(NetKNN):
             block = np.zeros((len(reached), SYSTEMS), np.float32)
             block[:, : len(positions)] = sources[positions].T.toarray()
             influence = np.asarray(_solve(*system, block))[labelled, : len(positions)]
-            influence[reached[labelled, None] == rows[positions]] = 0
+            influence[reached[labelled, None] == proteins.origin[rows[positions]]] = 0
             unlabelled = np.outer(1 - influence.sum(axis=0), state["frequency"])
             return ((labels @ influence).T + unlabelled).clip(0, 1)
 
@@ -160,4 +160,4 @@ class GeneMANIA(NetKNN):
             return block[places]
 
         routes = routes_where(nodes >= 0, "propagation")
-        return borrowing(Scores(task.terms, routes, compute), rows, nodes)
+        return through_best_hits(Scores(task.terms, routes, compute), rows, nodes)

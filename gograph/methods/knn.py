@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from gograph.core.arrays import Bools, Floats, Ints, Strings, offsets_of, spans, strings
+from gograph.core.arrays import Bools, Floats, Ints, Strings, spans, strings
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
-from gograph.homology.search import best_hits, hits_for
 from gograph.methods.base import Method, State
 from gograph.training.context import FitContext
 
@@ -36,35 +35,22 @@ def _to_training(
 
 def hit_weights(task: Task, proteins: Proteins, rows: Ints) -> sparse.csr_array:
     """[rows, training proteins] bit scores, each row's best first."""
-    hits = hits_for(proteins, rows)
+    hits = proteins.hits_of(rows)
     return _to_training(task, proteins, hits.offsets, hits.targets, hits.bits)
 
 
 def edge_weights(task: Task, proteins: Proteins, nodes: Ints) -> sparse.csr_array:
     """[nodes, training proteins] edge weights; an empty row where the node is -1."""
-    network = proteins.network
-    assert network is not None
-    degrees = np.diff(network.offsets)[nodes] * (nodes >= 0)
-    edges = spans(network.offsets[nodes], degrees)
-    return _to_training(
-        task, proteins, offsets_of(degrees), network.neighbours[edges], network.weights[edges]
-    )
-
-
-def nodes_for(proteins: Proteins, rows: Ints) -> Ints:
-    """Each protein's own node, or else that of its best hit in the network, or else -1."""
     assert proteins.network is not None
-    nodes = rows.copy()
-    if (outside := ~proteins.network.present[rows]).any():
-        nodes[outside] = best_hits(proteins, rows[outside], proteins.network.present)
-    return nodes
+    edges = proteins.network.strongest(len(proteins), nodes)
+    return _to_training(task, proteins, edges.offsets, edges.neighbours, edges.weights)
 
 
 def routes_where(flags: Bools, route: str, otherwise: str = "") -> Strings:
     return strings([otherwise, route])[flags.astype(np.int8)]
 
 
-def borrowing(scores: Scores, rows: Ints, nodes: Ints) -> Scores:
+def through_best_hits(scores: Scores, rows: Ints, nodes: Ints) -> Scores:
     """The scores of `nodes`, with the routes of the proteins that they stand in for."""
     borrowed = scores.scored & (nodes != rows)
     routes = np.where(borrowed, "best hit", scores.routes)
@@ -92,6 +78,9 @@ class BlastKNN(Method):
     @property
     def needs(self) -> frozenset[str]:
         return frozenset({"hits"})
+
+    def training_hit_rows(self, task: Task, proteins: Proteins) -> Ints:
+        return task.train.rows[:0]
 
     def fit(self, task: Task, proteins: Proteins, context: FitContext) -> State:
         return {}
@@ -137,6 +126,10 @@ class NetKNN(Method):
     def needs(self) -> frozenset[str]:
         return frozenset({"network"})
 
+    def hit_rows(self, proteins: Proteins, rows: Ints) -> Ints:
+        assert proteins.network is not None
+        return rows[~proteins.network.present[rows]]
+
     def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
         assert proteins.network is not None
         return task.valid.rows[proteins.network.present[task.valid.rows]]
@@ -145,6 +138,6 @@ class NetKNN(Method):
         return {}
 
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
-        nodes = nodes_for(proteins, rows)
+        nodes = proteins.best_hit_rows(rows, "network")
         scores = vote(edge_weights(task, proteins, nodes), task, "neighbours")
-        return borrowing(scores, rows, nodes)
+        return through_best_hits(scores, rows, nodes)

@@ -79,9 +79,9 @@ class Trained(Method):
                 f"no {problem.task.aspect} training protein has {' and '.join(sorted(self.needs))}"
                 "; check the coverage that `gograph prepare` printed"
             )
-        schedule = BatchOrder(problem, self.batch_size, seed)
-        steps = self.epochs * schedule.steps
+        order = BatchOrder(problem, self.batch_size, seed)
+        steps = self.epochs * order.steps
         optimizer = Optimizer(
             self.learning_rate, steps, self.weight_decay, self.epsilon, self.schedule
         )
-        return Job(schedule, optimizer, self.epochs, self.patience, context)
+        return Job(order, optimizer, self.epochs, self.patience, context)

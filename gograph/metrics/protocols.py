@@ -11,6 +11,7 @@ from gograph.core.ontology import Ontology
 
 PROPAGATIONS = ("max", "fill", "none")
 FINEST_STEP = 1e-4
+MIN_PROTEINS = {"mf": 25, "bp": 150, "cc": 25}  # that a term needs in the DeepGOA paper
 
 
 @dataclass(frozen=True)

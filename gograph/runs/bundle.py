@@ -3,13 +3,12 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from gograph.core.arrays import Floats, Ints
 from gograph.core.errors import GographError
-from gograph.core.files import PathLike, replacing
+from gograph.core.files import PathLike, read_versioned, replacing
 from gograph.core.ontology import Ontology
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
@@ -73,7 +72,7 @@ def load_bundle(path: PathLike) -> Bundle:
         if (Path(path) / "run.json").exists():
             raise GographError(f"{path} has not finished training; run its `gograph train` again")
         raise GographError(f"{path} is not a run; give the --out folder of `gograph train`")
-    index = read_versioned(folder / _INDEX)
+    index = read_versioned(folder / _INDEX, FORMAT_VERSION)
     ontology = store.load_ontology(folder)
     models = {
         aspect: Model(
@@ -85,15 +84,3 @@ def load_bundle(path: PathLike) -> Bundle:
         for aspect, entry in index["aspects"].items()
     }
     return Bundle(method_from_dict(index["config"]), store.load_proteins(folder), ontology, models)
-
-
-def read_versioned(path: Path) -> dict[str, Any]:
-    """The JSON that describes a run or a bundle."""
-    try:
-        record: dict[str, Any] = json.loads(path.read_bytes())
-        version = record["format_version"]
-    except (ValueError, KeyError, TypeError):
-        raise GographError(f"{path} is damaged or not gograph's; use another folder") from None
-    if version > FORMAT_VERSION:
-        raise GographError(f"{path} was written by a newer gograph; upgrade gograph to read it")
-    return record

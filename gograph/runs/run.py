@@ -15,11 +15,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from gograph.core.errors import GographError
-from gograph.core.files import PathLike, replacing
+from gograph.core.files import PathLike, read_versioned, write_versioned
 from gograph.data.dataset import Dataset
 from gograph.data.store import load_dataset
 from gograph.methods.config import differences, method_from_dict, result_settings
-from gograph.runs.bundle import BUNDLE, FORMAT_VERSION, Bundle, load_bundle, read_versioned
+from gograph.runs.bundle import BUNDLE, FORMAT_VERSION, Bundle, load_bundle
 from gograph.training.context import Line
 
 RECORD, HISTORY, CHECKPOINTS = "run.json", "history.jsonl", "checkpoints"
@@ -75,15 +75,12 @@ def open_run(path: PathLike) -> Run:
         raise GographError(f"{folder} is not a run; give the --out folder of `gograph train`")
     if not (folder / BUNDLE).exists():
         raise GographError(f"{folder} has not finished training; run its `gograph train` again")
-    return Run(folder, read_versioned(folder / RECORD))
+    return Run(folder, read_versioned(folder / RECORD, FORMAT_VERSION))
 
 
 def write_record(folder: Path, record: dict[str, Any]) -> None:
     located = {"data_from_run": os.path.relpath(record["data"], folder.resolve())}
-    with replacing(folder / RECORD) as draft:
-        draft.write_text(
-            json.dumps({"format_version": FORMAT_VERSION} | record | located, indent=1)
-        )
+    write_versioned(folder / RECORD, record | located, FORMAT_VERSION)
 
 
 @contextmanager
@@ -110,7 +107,7 @@ def is_finished(folder: Path, record: dict[str, Any], overwrite: bool) -> bool:
         if taken := [name for name in ours if (folder / name).exists()]:
             raise GographError(f"{folder} holds {taken[0]} but is no run; choose another --out")
         return False
-    old, finished = read_versioned(folder / RECORD), (folder / BUNDLE).exists()
+    old, finished = read_versioned(folder / RECORD, FORMAT_VERSION), (folder / BUNDLE).exists()
     if overwrite:
         return False
     if changes := _changes(old, record):

@@ -40,15 +40,13 @@ class BatchOrder:
     batch_size: int
     seed: int
 
-    def order(self, epoch: int) -> Ints:
-        rng = np.random.default_rng([self.seed, epoch])
-        shuffle = self.problem.shuffle
-        return shuffle(rng) if shuffle else rng.permutation(len(self.problem.task.train))
+    def shuffled(self, epoch: int) -> Ints:
+        return np.random.default_rng([self.seed, epoch]).permutation(len(self.problem.task.train))
 
     @cached_property
     def steps(self) -> int:
         """In an epoch."""
-        return -(-len(self.order(0)) // self.batch_size)
+        return -(-len(self.problem.task.train) // self.batch_size)
 
     def share(self, devices: int) -> int:
         """How many examples of a batch one device takes."""
@@ -56,7 +54,7 @@ class BatchOrder:
 
     def batches(self, epoch: int, devices: int) -> Ints:
         """[steps, devices * share] examples; -1 fills the last batch and the last shares."""
-        order = self.order(epoch)
+        order = self.shuffled(epoch)
         batches = np.full((self.steps, devices * self.share(devices)), -1, np.int32)
         batches[np.divmod(np.arange(len(order)), self.batch_size)] = order
         return batches
@@ -64,7 +62,7 @@ class BatchOrder:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    schedule: BatchOrder
+    order: BatchOrder
     optimizer: Optimizer
     epochs: int
     patience: int
@@ -72,7 +70,7 @@ class Job:
 
     @property
     def problem(self) -> Problem:
-        return self.schedule.problem
+        return self.order.problem
 
 
 class Fitted(NamedTuple):

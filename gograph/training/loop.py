@@ -26,7 +26,8 @@ from gograph.training.job import Fitted, Job, Optimizer
 from gograph.training.objective import Objective, Variables
 from gograph.training.step import DeviceLabels, TrainState, train_steps
 
-# Between looks at the loss, the signals and the clock: each look costs a CPU its warm buffers.
+# Seconds that one call of the compiled steps should last. The loss, signals and the clock are
+# checked only between calls, and on a CPU each call starts with cold caches.
 SHORTEST_CALL, LONGEST_CALL = 0.1, 4.0
 PROFILED_STEPS = 10
 # Checkpoints are this far apart by default, which keeps their cost to a few per cent.
@@ -79,7 +80,7 @@ class Loop:
         self.spans_hosts = len({device.process_index for device in devices}) > 1
         folder = self.context.folder if distributed.is_first() or not self.spans_hosts else None
         self.checkpoints = Checkpoints(folder) if folder else None
-        self.objective = job.problem.objective(job.schedule.share(len(devices)))
+        self.objective = job.problem.objective(job.order.share(len(devices)))
         self.at = Position()
         self.steps_per_call = 1  # steps in the next call; set from the speed of the last one
 
@@ -88,7 +89,7 @@ class Loop:
             return self._recall(fitted)
         try:
             self._start()
-            total = self.job.epochs * self.job.schedule.steps
+            total = self.job.epochs * self.job.order.steps
             with progress(f"training {self.context.name}".strip(), total) as advance:
                 advance(self.at.step)
                 while not self._is_done():
@@ -126,7 +127,7 @@ class Loop:
         labels = problem.task.train.matrix[:, problem.terms]
         self.data, self.targets = _put((problem.data, DeviceLabels.of(labels)), everywhere)
         with self._timing("compile_seconds"):
-            init_key, self.key = jax.random.split(jax.random.key(self.job.schedule.seed))
+            init_key, self.key = jax.random.split(jax.random.key(self.job.order.seed))
             state = _initial(self.objective, self.job.optimizer, init_key, self.data)
             self.state = jax.block_until_ready(jax.device_put(state, everywhere))
         self.best: Variables = {}
@@ -151,11 +152,11 @@ class Loop:
         return epochs == self.job.epochs or 0 < self.job.patience <= epochs - self.at.best_epoch
 
     def _epoch(self, advance: Callable[[float], None]) -> None:
-        epoch, schedule = len(self.at.history), self.job.schedule
+        epoch, order = len(self.at.history), self.job.order
         with self._timing("train_seconds"):
             by_example = NamedSharding(self.mesh, P(None, AXIS))
-            batches = _put(schedule.batches(epoch, self.mesh.size), by_example)
-        end = (epoch + 1) * schedule.steps
+            batches = _put(order.batches(epoch, self.mesh.size), by_example)
+        end = (epoch + 1) * order.steps
         while (before := self.at.step) < end:
             self._checkpoint_if_due()
             self._train(batches, min(before + self.steps_per_call, end))
@@ -228,9 +229,9 @@ class Loop:
             self.best, at.best_epoch = jax.device_put(variables, may_alias=False), epoch
         line = {
             "epoch": epoch,
-            "steps": self.job.schedule.steps,
+            "steps": self.job.order.steps,
             "devices": self.mesh.size,
-            "loss": at.loss / self.job.schedule.steps,
+            "loss": at.loss / self.job.order.steps,
             "valid_fmax": fmax,
             "train_seconds": at.train_seconds,
             "compile_seconds": at.compile_seconds,

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import jax
-import numpy as np
 
 from gograph.core.arrays import Ints, Tree
 from gograph.core.scores import Scores
@@ -47,10 +46,6 @@ class Objective(ABC):
         """[batch] each example's loss: mean binary cross-entropy, with one logarithm a term."""
         return (jax.nn.softplus(logits) - logits * targets).mean(axis=1)
 
-    def gathered_bytes(self, data: Tree, batch: int) -> int:
-        """Roughly what a step on `batch` examples reads in gather loops, which no trace counts."""
-        return 0
-
     def enlarged(self) -> "Objective":
         """The same objective with room for larger batches."""
         raise NotImplementedError(f"{type(self).__name__} must fit every batch")
@@ -65,4 +60,3 @@ class Problem:
     data: Tree  # host arrays; the loop puts them on the devices
     objective: Callable[[int], Objective]  # for a number of examples a device
     validate: Callable[[Variables, Tree], Scores]  # of `task.valid.rows`, given `data` on a device
-    shuffle: Callable[[np.random.Generator], Ints] | None = None  # an epoch's order, if not uniform

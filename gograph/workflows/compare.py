@@ -8,7 +8,7 @@ from typing import Any
 
 from gograph.core.arrays import Floats
 from gograph.core.errors import GographError
-from gograph.core.files import PathLike
+from gograph.core.files import PathLike, check_outputs
 from gograph.core.progress import progress
 from gograph.evaluation.runs import RunEvaluator
 from gograph.formats.text import Paths, expand
@@ -41,6 +41,7 @@ def compare(
     """Print the main table, write the report and JSON if asked, and return what the JSON holds."""
     if not checked_resamples(bootstrap):
         raise GographError("compare needs resamples for its tests; leave out --bootstrap 0")
+    check_outputs([out, json], expand(hits))
     runs = _named(expand(run))
     rules = replace(protocol_named(protocol), by_term=True)
     evaluator = RunEvaluator(

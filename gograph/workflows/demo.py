@@ -6,27 +6,23 @@ import shlex
 from collections.abc import Iterable
 from contextlib import redirect_stdout
 from functools import reduce
-from importlib.metadata import version
 from pathlib import Path
 from textwrap import shorten
 
 import numpy as np
-from filelock import FileLock
 
 from gograph.annotation.scoring import scored_blocks
 from gograph.annotation.targets import TargetBatch
-from gograph.core.files import PathLike, cache_folder
+from gograph.core.files import PathLike
 from gograph.core.ontology import ASPECTS, parse_aspects
-from gograph.core.progress import say
 from gograph.data.dataset import Dataset
 from gograph.data.store import is_dataset, load_dataset
 from gograph.report.results import Results, figure, print_table
 from gograph.runs.run import Run
+from gograph.workflows.demo_data import FOLDER, demo_dataset, prepare_demo
 from gograph.workflows.evaluate import evaluate
-from gograph.workflows.prepare import prepare
 from gograph.workflows.train import train
 
-FOLDER = Path(__file__).parent.parent / "demo_data"
 CANDIDATES = 128  # test proteins that are annotated at the end
 PROTEINS, TERMS = 3, 2  # of those are shown, with so many terms in each aspect
 
@@ -41,7 +37,7 @@ def demo(
     if is_dataset(data) and _fingerprint(data) == _fingerprint(demo_dataset()):
         print(f"{data} holds it already")
     else:
-        _prepare(data, overwrite)
+        prepare_demo(data, overwrite)
 
     print(
         "\n[2/4] Training the `demo` preset: one small, quick DeepGraphGO, not the paper's recipe"
@@ -68,30 +64,6 @@ def demo(
     where = shlex.quote(str(run.folder))
     print(f"\nTo see why: gograph explain --run {where} --protein {first}")
     return results
-
-
-def demo_dataset() -> Path:
-    """The demo data as a dataset, prepared into the user's cache when it is first asked for."""
-    folder = cache_folder("demo") / version("gograph")
-    with FileLock(f"{folder}.lock"):
-        if not is_dataset(folder):
-            say(f"Preparing the bundled demo data in {folder}")
-            with redirect_stdout(io.StringIO()):
-                _prepare(folder, overwrite=False)
-    return folder
-
-
-def _prepare(out: Path, overwrite: bool) -> None:
-    prepare(
-        ontology=FOLDER / "go.obo.gz",
-        annotations=FOLDER / "annotations.gaf.gz",
-        network=FOLDER / "network.tsv.gz",
-        features=FOLDER / "pfam.tsv.gz",
-        sequences=FOLDER / "sequences.fasta.gz",
-        split="random",
-        out=out,
-        overwrite=overwrite,
-    )
 
 
 def _fingerprint(folder: Path) -> str:

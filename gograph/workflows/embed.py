@@ -1,10 +1,9 @@
 """Compute ESM-2 vectors for sequences."""
 
-from pathlib import Path
-
 from gograph.core.errors import GographError
-from gograph.core.files import PathLike
-from gograph.esm.checkpoint import DEFAULT_MODEL, load_esm
+from gograph.core.evidence import DEFAULT_EMBEDDING_MODEL
+from gograph.core.files import PathLike, check_outputs
+from gograph.esm.checkpoint import load_esm
 from gograph.esm.embed import WINDOW, embed_sequences
 from gograph.formats.embeddings import Vectors, write_embeddings
 from gograph.formats.fasta import read_fasta
@@ -12,11 +11,9 @@ from gograph.formats.text import Paths, expand
 from gograph.ops import runtime
 
 
-def embed(fasta: Paths, out: PathLike, model: PathLike = DEFAULT_MODEL) -> Vectors:
+def embed(fasta: Paths, out: PathLike, model: PathLike = DEFAULT_EMBEDDING_MODEL) -> Vectors:
     """Write one vector a protein to `out`, and return them. See docs/embeddings.md."""
-    target = Path(out)
-    if target.is_dir() or (target.exists() and any(map(target.samefile, expand(fasta)))):
-        raise GographError(f"--out {out} is a folder or an input; name a new .npz file")
+    check_outputs([out], expand(fasta))
     records = list(read_fasta(fasta))
     empty = [record.id for record in records if not record.sequence]
     if len(empty) == len(records):

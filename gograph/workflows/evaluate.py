@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from gograph.core.errors import GographError
-from gograph.core.files import PathLike
+from gograph.core.files import PathLike, check_outputs
 from gograph.core.ontology import ASPECTS, parse_aspects
 from gograph.evaluation.files import TruthFile, given_accretion, listed_scores
 from gograph.formats.obo import read_obo
 from gograph.formats.scores import read_scores
+from gograph.formats.text import expand
 from gograph.metrics.assessment import assess
 from gograph.metrics.protocols import Protocol, protocol_named
 from gograph.ops import runtime
@@ -59,6 +60,7 @@ def evaluate(
         min_proteins=min_proteins,
         breakdown=breakdown,
     )
+    check_outputs([json], [predictions, truth, ontology, ia, against, *expand(hits)])
     runtime.start()
     if run is not None and not for_files:
         folders = [run, against] if against else [run]

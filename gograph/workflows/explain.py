@@ -8,7 +8,7 @@ from gograph.annotation.scoring import aspects_of, propagated, route_names
 from gograph.annotation.targets import EvidenceFiles, TargetBatch, named_batch, sequence_batch
 from gograph.core.arrays import Floats, Ints
 from gograph.core.errors import GographError
-from gograph.core.files import PathLike
+from gograph.core.files import PathLike, check_outputs
 from gograph.core.ontology import ASPECTS
 from gograph.core.predictions import Predictions, precision_at
 from gograph.core.proteins import Proteins
@@ -22,7 +22,7 @@ from gograph.methods.config import method_to_dict
 from gograph.ops import runtime
 from gograph.report.explanation import print_explanations, write_explanations
 from gograph.runs.bundle import Bundle, load_bundle
-from gograph.runs.outputs import check_outputs
+from gograph.runs.evidence import complete_evidence
 
 NOISE = 1e-5  # smaller effects are rounding
 
@@ -44,7 +44,7 @@ def explain(
     evidence = EvidenceFiles(
         expand(features), expand(network), expand(aliases), hits, embeddings, taxon
     )
-    check_outputs([out], [*expand(fasta), *evidence.paths], run)
+    check_outputs([out], [*expand(fasta), *evidence.paths])
     runtime.start()
     bundle, name = load_bundle(run), protein_id(protein.strip())
     terms = _terms(bundle, [term] if isinstance(term, str) else term)
@@ -75,9 +75,9 @@ def explain_row(
     for term in terms:
         asked.setdefault(ASPECTS[ontology.aspects[term]], []).append(term)
     aspects = aspects_of(bundle, asked or None)
-    if "hits" in kinds or _goes_through_a_hit(bundle, aspects[0], proteins, row):
+    proteins = complete_evidence(bundle.method, proteins, rows, bundle.proteins)
+    if len(bundle.method.hit_rows(proteins, rows)):
         kinds.add("hits")
-        proteins = occlusion.holding_hits(proteins, row)
     singles = list(occlusion.clues(proteins, row, kinds, bundle.method.residues_read))
     wholes = occlusion.wholes(singles)
     proteins, copies = occlusion.with_copies(proteins, row, [occlusion.INTACT, *singles, *wholes])
@@ -142,14 +142,6 @@ def _find(bundle: Bundle, name: str, fasta: Paths, evidence: EvidenceFiles) -> T
         raise GographError(f"{name} is not in --fasta, whose ids are like {ids[0]}; check the id")
     position = ids.index(name)
     return sequence_batch(bundle, records, evidence, slice(position, position + 1))
-
-
-def _goes_through_a_hit(bundle: Bundle, aspect: str, proteins: Proteins, row: int) -> bool:
-    """A method that does not need hits may still use one, for a protein outside the network."""
-    if not proteins.network or proteins.network.present[row]:
-        return False
-    via = bundle.scores(aspect, proteins, np.array([row])).via
-    return via is not None and bool(via[0] >= 0)
 
 
 def _best_term(bundle: Bundle, aspect: str, scores: Floats) -> Ints:

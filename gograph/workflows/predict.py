@@ -8,7 +8,7 @@ from pathlib import Path
 from gograph.annotation.scoring import aspects_of, scored_blocks
 from gograph.annotation.targets import EvidenceFiles, fasta_targets, listed_targets
 from gograph.core.errors import GographError, unknown
-from gograph.core.files import PathLike
+from gograph.core.files import PathLike, check_outputs
 from gograph.core.predictions import UNSCORED, Predictions, Routes
 from gograph.core.progress import progress, say
 from gograph.formats import submission
@@ -19,7 +19,6 @@ from gograph.methods.config import method_to_dict
 from gograph.ops import runtime
 from gograph.report.proteome import ProteomeReport
 from gograph.runs.bundle import load_bundle
-from gograph.runs.outputs import check_outputs
 
 FORMATS = ("table", "cafa", "gaf")
 
@@ -92,7 +91,7 @@ def predict(
     )
     sources = [Path(proteins)] if proteins else expand(fasta)
     routes_file = Path(f"{out}.routes.tsv")
-    check_outputs([out, routes_file, report], [*sources, *evidence.paths], run)
+    check_outputs([out, routes_file, report], [*sources, *evidence.paths])
 
     runtime.start()
     bundle = load_bundle(run)

@@ -24,20 +24,20 @@ from gograph.core.task import Task
 from gograph.data.dataset import Dataset
 from gograph.data.sources import parse_species
 from gograph.data.store import load_dataset
-from gograph.homology.search import require_hits
+from gograph.homology.search import search_hits
 from gograph.methods.base import Method, State
 from gograph.methods.config import Overrides, load_config, method_to_dict, result_settings
 from gograph.methods.trained import Trained
 from gograph.ops import runtime
 from gograph.runs import run as runs
 from gograph.runs.bundle import BUNDLE, Bundle, Model, save_bundle
+from gograph.runs.evidence import check_needs, embed_reference
 from gograph.runs.reuse import reuse_runs
 from gograph.training import distributed
 from gograph.training.context import FitContext
+from gograph.workflows.demo_data import demo_dataset
 
 Species = str | int | Iterable[str | int]
-
-_PREPARE_FLAGS = {"signatures": "--features", "embeddings": "--sequences or --embeddings"}
 
 
 def train(
@@ -80,18 +80,6 @@ def train(
     return run
 
 
-def check_needs(method: Method, proteins: Proteins) -> None:
-    """Raise unless the proteins have, or can be given, all the evidence that the method needs."""
-    for kind in sorted(method.needs):
-        if kind == "hits":
-            require_hits(proteins)
-        elif not (getattr(proteins, kind) or (kind == "embeddings" and proteins.sequences)):
-            raise GographError(
-                f"{method_to_dict(method)['method']} needs {kind}, which this dataset lacks; "
-                f"prepare it with {_PREPARE_FLAGS.get(kind, f'--{kind}')}, or change --config"
-            )
-
-
 @dataclass(frozen=True, eq=False)
 class _Plan:
     """A run that has passed every check that takes no compute."""
@@ -119,10 +107,7 @@ def _plan(
     species: Species,
     exclude_species: Species,
 ) -> _Plan:
-    if data is None:
-        from gograph.workflows.demo import demo_dataset  # which imports this module
-
-        data = demo_dataset()
+    data = demo_dataset() if data is None else data
     dataset = load_dataset(data)
     taxa = dataset.proteins.taxa
     only, without = _taxa(species, taxa), _taxa(exclude_species, taxa)
@@ -169,8 +154,9 @@ def _taxa(species: Species, taxa: Ints) -> list[int]:
 
 def _carry_out(plan: _Plan, folder: Path, context: FitContext) -> None:
     with distributed.together():
-        proteins = _with_embeddings(plan.method, plan.dataset.proteins)
+        proteins = embed_reference(plan.method, plan.dataset.proteins)
         rows = {name: _validation_rows(plan.method, t, proteins) for name, t in plan.tasks.items()}
+        proteins = _with_hits(plan, proteins, rows)
     distributed.on_first(lambda: runs.begin(folder, plan.record, plan.digest))
     history = runs.History(folder / runs.HISTORY if distributed.is_first() else None)
     context = replace(
@@ -197,18 +183,17 @@ def _carry_out(plan: _Plan, folder: Path, context: FitContext) -> None:
             models[name] = Model(task, states[name], threshold, precision)
             fmax[name] = metrics.fmax(scores, labels)
         runs.write_record(folder, plan.record | {"seconds": seconds, "valid_fmax": fmax})
-        reference = plan.method.evidence_to_save(proteins)
+        reference = plan.method.evidence_to_save(replace(proteins, hits=plan.dataset.proteins.hits))
         save_bundle(Bundle(plan.method, reference, plan.dataset.ontology, models), folder / BUNDLE)
 
     distributed.on_first(finish)
 
 
-def _with_embeddings(method: Method, proteins: Proteins) -> Proteins:
-    if "embeddings" not in method.needs or proteins.embeddings:
-        return proteins
-    from gograph.esm.embed import DEFAULT_MODEL, ensure_embeddings
-
-    return ensure_embeddings(proteins, getattr(method, "embedding_model", DEFAULT_MODEL))
+def _with_hits(plan: _Plan, proteins: Proteins, validation_rows: dict[str, Ints]) -> Proteins:
+    """One search serves every aspect."""
+    wanted = [plan.method.training_hit_rows(task, proteins) for task in plan.tasks.values()]
+    wanted += [plan.method.hit_rows(proteins, rows) for rows in validation_rows.values()]
+    return search_hits(proteins, np.concatenate(wanted), uses=plan.method.needs)
 
 
 def _validation_rows(method: Method, task: Task, proteins: Proteins) -> Ints:

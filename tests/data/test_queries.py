@@ -7,7 +7,6 @@ from gograph import GographError
 from gograph.data.queries import append_queries
 from gograph.formats.embeddings import write_embeddings
 from gograph.formats.fasta import Record
-from gograph.homology.search import hits_for
 from tests.inputs import edges_of, hit, signatures_of, table, write
 
 NEW = [Record("g1", b"MKV", 4577), Record("g2", b"MAA")]
@@ -84,7 +83,7 @@ def test_files_give_new_proteins_their_evidence(reference, tmp_path):
     assert edges_of(proteins, "g2") == [("g1", 0.5)]
     assert proteins.network.present[240:].tolist() == [True, True, False]
     assert proteins.embeddings.present[240:].tolist() == [False, True, False]
-    hits = hits_for(proteins, rows[:3])
+    hits = proteins.hits_of(rows[:3])
     assert (hits.offsets.tolist(), hits.targets.tolist()) == ([0, 0, 0, 1], [2])
     assert_reference_unchanged(proteins, reference)
 

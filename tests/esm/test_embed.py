@@ -8,11 +8,15 @@ import numpy as np
 import pytest
 
 from gograph import GographError
-from gograph.core.evidence import AMINO_ACIDS, Embeddings, Sequences
+from gograph.core.evidence import AMINO_ACIDS, DEFAULT_EMBEDDING_MODEL, Embeddings, Sequences
 from gograph.esm import embed as embedding
-from gograph.esm.checkpoint import DEFAULT_MODEL, load_esm
+from gograph.esm.checkpoint import load_esm
 from gograph.esm.embed import WINDOW, embed_sequences, ensure_embeddings, windows
 from tests.tiny_esm import WIDTH, save_tiny_esm
+
+
+def embed_all(proteins, *model):
+    return ensure_embeddings(proteins, np.arange(len(proteins)), *model)
 
 
 def sequences_of(*lengths, seed=0):
@@ -42,9 +46,9 @@ def computed(monkeypatch):
 def published_tokens():
     transformers = pytest.importorskip("transformers")
     try:
-        return transformers.AutoTokenizer.from_pretrained(DEFAULT_MODEL)
+        return transformers.AutoTokenizer.from_pretrained(DEFAULT_EMBEDDING_MODEL)
     except OSError:
-        pytest.skip(f"{DEFAULT_MODEL} cannot be fetched")
+        pytest.skip(f"{DEFAULT_EMBEDDING_MODEL} cannot be fetched")
 
 
 def transformers_vector(model, tokenizer, pieces):
@@ -56,11 +60,13 @@ def transformers_vector(model, tokenizer, pieces):
 
 def test_published_model_matches_transformers():
     tokenizer, transformers = published_tokens(), sys.modules["transformers"]
-    theirs = transformers.EsmModel.from_pretrained(DEFAULT_MODEL, add_pooling_layer=False).eval()
+    theirs = transformers.EsmModel.from_pretrained(
+        DEFAULT_EMBEDDING_MODEL, add_pooling_layer=False
+    ).eval()
     # Long enough for the rounding of the stored rotary frequencies to show.
     sequences = sequences_of(450, 510)
     expected = [transformers_vector(theirs, tokenizer, [sequence]) for sequence in sequences]
-    found = embed_sequences(sequences, load_esm(DEFAULT_MODEL))
+    found = embed_sequences(sequences, load_esm(DEFAULT_EMBEDDING_MODEL))
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
@@ -137,7 +143,7 @@ def test_four_devices_give_the_same_vectors(tiny, tmp_path):
 
 
 def test_only_missing_vectors_are_made(toy, tiny, computed):
-    proteins = ensure_embeddings(replace(toy.proteins, embeddings=None), tiny.name)
+    proteins = embed_all(replace(toy.proteins, embeddings=None), tiny.name)
     made, sequences = proteins.embeddings, proteins.sequences
     np.testing.assert_array_equal(made.present, sequences.present)
     np.testing.assert_array_equal(made.vectors.any(axis=1), sequences.present)
@@ -146,7 +152,7 @@ def test_only_missing_vectors_are_made(toy, tiny, computed):
     computed.clear()
     (new,) = sequences_of(50)
     changed = Sequences.of([new] * len(proteins))
-    filled = ensure_embeddings(replace(proteins, sequences=changed), "never/loaded").embeddings
+    filled = embed_all(replace(proteins, sequences=changed), "never/loaded").embeddings
     assert computed == [new] and filled.present.all() and filled.model == tiny.name
     np.testing.assert_array_equal(filled.vectors[made.present], made.vectors[made.present])
 
@@ -154,12 +160,12 @@ def test_only_missing_vectors_are_made(toy, tiny, computed):
 def test_foreign_vectors_are_never_mixed_with_others(toy, tiny):
     few = np.arange(len(toy.proteins)) < 10
     foreign = replace(toy.proteins, embeddings=replace(toy.proteins.embeddings, present=few))
-    assert ensure_embeddings(foreign, tiny.name) is foreign
+    assert embed_all(foreign, tiny.name) is foreign
     wide = Embeddings(np.ones((len(few), WIDTH + 1), np.float32), few, tiny.name)
     with pytest.raises(GographError, match="make them all with one model"):
-        ensure_embeddings(replace(toy.proteins, embeddings=wide))
+        embed_all(replace(toy.proteins, embeddings=wide))
     with pytest.raises(GographError, match="neither vectors nor sequences"):
-        ensure_embeddings(replace(toy.proteins, embeddings=None, sequences=None))
+        embed_all(replace(toy.proteins, embeddings=None, sequences=None))
 
 
 def test_a_wrong_model_is_named(tmp_path):

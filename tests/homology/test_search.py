@@ -4,18 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from gograph import GographError
+from gograph.core import alignments
+from gograph.core.alignments import Alignments, best_first
 from gograph.core.arrays import strings
-from gograph.core.evidence import Sequences
+from gograph.core.evidence import Sequences, Signatures
 from gograph.core.proteins import Proteins
-from gograph.data import hit_table
+from gograph.data.gather import with_hits
 from gograph.data.queries import append_queries
 from gograph.formats.fasta import Record
-from gograph.homology import database as hit_cache
-from gograph.homology import diamond
-from gograph.homology import search as homology
-from gograph.homology.search import best_hits, hits_for, require_hits, with_hits
+from gograph.homology import database, diamond
+from gograph.homology.search import search_hits
 from tests.inputs import hit, random_protein, write
 
 needs_diamond = pytest.mark.skipif(not shutil.which("diamond"), reason="DIAMOND is not installed")
@@ -25,6 +26,10 @@ def proteins_of(*sequences, ids=None):
     ids = strings(ids or (f"p{row}" for row in range(len(sequences))))
     letters = Sequences.of([sequence.encode() for sequence in sequences])
     return Proteins(ids, np.zeros(len(ids), np.int32), len(ids), sequences=letters)
+
+
+def hits_for(proteins, rows, reference=None):
+    return search_hits(proteins, rows, reference).hits_of(rows)
 
 
 def lists(hits):
@@ -47,9 +52,11 @@ def searched(monkeypatch):
         shared = [[sum(q[:n] == t[:n] for n in range(1, 5)) for t in targets] for q in queries]
         pairs = np.nonzero(shared)
         bits = np.float32(shared)[pairs]
-        return diamond.Alignments(*np.int32(pairs), bits, bits)
+        return Alignments(*np.int32(pairs), bits, bits, -bits, *np.int32([bits, bits]))
 
     monkeypatch.setattr(diamond, "search", search)
+    monkeypatch.setattr(diamond, "version", lambda: "1")
+    monkeypatch.setattr(diamond, "require_diamond", lambda: None)
     return seen
 
 
@@ -70,7 +77,7 @@ def test_a_changed_reference_is_searched_again(searched):
 
 
 def test_an_interrupted_search_keeps_only_whole_batches(searched, monkeypatch):
-    monkeypatch.setattr(hit_cache, "BATCH", 1)
+    monkeypatch.setattr(database, "BATCH", 1)
     sequences = [f"M{a}{b}" for a in "ACD" for b in "EFG"]
     proteins, search = proteins_of(*sequences), diamond.search
 
@@ -86,13 +93,25 @@ def test_an_interrupted_search_keeps_only_whole_batches(searched, monkeypatch):
     assert sorted(searched) == [sequence.encode() for sequence in sequences]
 
 
-def test_a_damaged_cache_file_is_replaced(searched, cache):
-    proteins, rows = proteins_of(*FAMILY), np.arange(2)
-    expected = lists(hits_for(proteins, rows))
-    (file,) = cache.rglob("*.npz")
+def test_a_damaged_cache_is_named(searched, cache):
+    hits_for(proteins_of(*FAMILY), np.arange(2))
+    (file,) = cache.rglob("*.sqlite")
     file.write_bytes(file.read_bytes()[:100])
-    assert lists(hits_for(proteins, rows)) == lists(hits_for(proteins, rows)) == expected
-    assert len(searched) == 4
+    with pytest.raises(GographError, match=f"{file.name} cannot be used.*delete it"):
+        hits_for(proteins_of(*FAMILY), np.arange(2))
+
+
+def test_another_version_of_diamond_searches_again(searched, monkeypatch):
+    hits_for(proteins_of(*FAMILY), np.arange(1))
+    monkeypatch.setattr(diamond, "version", lambda: "2")
+    hits_for(proteins_of(*FAMILY), np.arange(1))
+    assert searched == [b"MKVL"] * 2
+
+
+def test_a_method_cannot_read_hits_that_were_not_searched_for(searched):
+    proteins = search_hits(proteins_of(*FAMILY), np.arange(2))
+    with pytest.raises(GographError, match="p2 has not been searched"):
+        proteins.hits_of(np.arange(3))
 
 
 def test_searches_at_the_same_time_share_their_work(searched):
@@ -107,7 +126,7 @@ def test_new_proteins_are_searched_for_in_the_reference_alone(searched, tmp_path
     records = [Record("new", b"MKVL"), Record("p3", b"MKVW"), Record("newer", b"MKVL")]
     proteins, rows = append_queries(given, records)
     assert rows.tolist() == [5, 3, 6]
-    assert lists(hits_for(proteins, np.array([5, 0, 6]))) == [[0, 1, 2], [4], [0, 1, 2]]
+    assert lists(hits_for(proteins, np.array([5, 0, 6]), given)) == [[0, 1, 2], [4], [0, 1, 2]]
     assert searched == [b"MKVL"]
 
 
@@ -124,24 +143,24 @@ def test_a_later_file_adds_to_the_stored_hits(toy, tmp_path):
 def test_best_hits_among_given_ones(toy):
     among, rows = toy.proteins.network.present, np.arange(239, -1, -1)
     expected = [next((t for t in own if among[t]), -1) for own in lists(toy.proteins.hits)]
-    assert best_hits(toy.proteins, rows, among).tolist() == expected[::-1]
+    assert toy.proteins.hits_of(rows).best(among).tolist() == expected[::-1]
 
 
 def test_sorting_by_ranges_changes_nothing(toy, monkeypatch):
-    monkeypatch.setattr(hit_table, "SORTED_AT_ONCE", 50)
-    rows = hit_table.alignments(toy.proteins.hits)
+    monkeypatch.setattr(alignments, "SORTED_AT_ONCE", 50)
+    rows = Alignments.of(toy.proteins.hits)
     order = np.random.default_rng(0).permutation(len(rows.bits))
-    parts = [diamond.Alignments(*(c[half] for c in rows)) for half in (order[::2], order[1::2])]
-    assert lists(hit_table.best_first(parts, 240)) == lists(toy.proteins.hits)
+    parts = [Alignments(*(c[half] for c in rows)) for half in (order[::2], order[1::2])]
+    assert lists(best_first(parts, 240)) == lists(toy.proteins.hits)
 
 
 def test_what_is_missing_is_said_at_once(toy, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    require_hits(toy.proteins)
+    assert search_hits(toy.proteins, np.arange(240)) is toy.proteins
     with pytest.raises(GographError, match=r"DIAMOND is not installed.*apt install.*--hits"):
-        require_hits(replace(toy.proteins, hits=None))
+        search_hits(toy.proteins.without("hits"), np.arange(1))
     with pytest.raises(GographError, match="no sequences"):
-        require_hits(replace(toy.proteins, hits=None, sequences=None))
+        search_hits(toy.proteins.without("hits", "sequences"), np.arange(1))
 
 
 def test_a_failing_diamond_is_reported_and_nothing_is_cached(tmp_path, monkeypatch, cache):
@@ -149,14 +168,15 @@ def test_a_failing_diamond_is_reported_and_nothing_is_cached(tmp_path, monkeypat
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     with pytest.raises(GographError, match=r"status 1 \(Error: no space\)"):
         hits_for(proteins_of(*FAMILY), np.arange(2))
-    assert not list(cache.rglob("*.npz"))
+    with pytest.raises(GographError, match="status 1"):
+        hits_for(proteins_of(*FAMILY), np.arange(2))
 
 
 @needs_diamond
 def test_diamond_finds_the_best_hit_behind_200_better_ones():
     rng = np.random.default_rng(0)
     query = random_protein(rng, 90)
-    crowd = [query + random_protein(rng, 3) for _ in range(homology.MAX_TARGETS + 5)]
+    crowd = [query + random_protein(rng, 3) for _ in range(diamond.MAX_TARGETS + 5)]
     others = [query[:60] + random_protein(rng, 30), random_protein(rng), "AAAGGGTTTCCC", "MK"]
     ids = ["--out", "a b", "=1", "<b>", "'", *map(str, range(len(crowd)))]
     proteins = proteins_of(query, *others, *crowd, ids=ids)
@@ -164,4 +184,8 @@ def test_diamond_finds_the_best_hit_behind_200_better_ones():
     assert hits.present.tolist() == [True, True, False, False, False]
     assert min(lists(hits)[0]) >= 5
     assert hits.identity[0] == 100
-    assert best_hits(proteins, np.array([0, 2]), np.arange(len(ids)) < 5).tolist() == [1, -1]
+    assert (hits.query_spans[0], hits.target_spans[0]) == (90, 90) and hits.log_evalues[0] < -40
+    carried = sparse.csr_array(np.arange(len(ids))[:, None] == 1)
+    proteins = replace(proteins, signatures=Signatures(strings(["PF00001"]), carried))
+    proteins = search_hits(proteins, np.array([0, 2]), uses=["signatures"])
+    assert proteins.best_hit_rows(np.array([0, 2]), "signatures").tolist() == [1, -1]

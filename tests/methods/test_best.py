@@ -151,3 +151,9 @@ def test_training_embeds_sequences_and_prediction_embeds_new_ones(toy, tmp_path)
     (tmp_path / "new.fasta").write_text(">short\nMKV\n>other\n" + "MKVLAGHWDE" * 9 + "\n")
     written = gograph.predict(run.folder, tmp_path / "out.tsv", fasta=tmp_path / "new.fasta")
     assert (written.proteins, written.unscored) == (2, [])
+
+
+def test_a_reused_run_at_any_depth_is_fitted_afresh_for_the_held_out_stage():
+    inner = Best({"naive": Naive()}, runs={"naive": "folder"})
+    fresh = Best({"inner": inner}, runs={"inner": "other"}).without_runs()
+    assert not fresh.runs and not fresh.components["inner"].runs

@@ -207,6 +207,16 @@ def test_a_proteins_own_labels_are_no_evidence(toy, trained, preset):
         after = bundle.method.predict(state, altered, toy.proteins, rows).dense()
         own = rows if split == "valid" else labels.rows[position]
         np.testing.assert_allclose(after[own], before[own], atol=1e-6)
+        copied = toy.proteins.append(toy.proteins.take(labels.rows[[position]]))
+        of_copy = (bundle.method.predict(state, t, copied, rows[-1:] + 1) for t in (task, altered))
+        np.testing.assert_allclose(*(scores.dense() for scores in of_copy), atol=1e-6)
+
+
+@each_preset
+def test_a_score_does_not_depend_on_who_else_is_asked_about(toy, trained, preset):
+    bundle, rows = trained(preset), np.arange(len(toy.proteins))
+    few, everybody = (bundle.scores("mf", toy.proteins, rows[:n]).dense() for n in (25, None))
+    np.testing.assert_allclose(few, everybody[:25], atol=1e-5)
 
 
 @pytest.fixture(scope="module")

@@ -171,3 +171,11 @@ def test_batches_over_budget_are_drawn_again_and_change_nothing(on_cpu, toy, fit
 def test_bad_settings_are_refused(settings):
     with pytest.raises(GographError):
         DeepGraphGO(**settings)
+
+
+def test_lent_edges_leave_the_weights_between_nodes_as_they_were(toy):
+    proteins, method = toy.proteins, DeepGraphGO(normalisation="authors")
+    rows, nodes = np.arange(len(proteins)), np.flatnonzero(toy.proteins.network.present)
+    sources = np.where(proteins.network.present, rows, nodes[0])
+    plain, lent = (method.graph(proteins, each).edges[nodes].toarray() for each in (rows, sources))
+    np.testing.assert_array_equal(lent, plain)

@@ -11,10 +11,11 @@ from gograph.core.errors import GographError
 from gograph.core.evidence import AMINO_ACIDS, Sequences
 from gograph.core.proteins import Proteins
 from gograph.methods.naive import Naive
-from gograph.methods.sequence.batches import BLOCK_ROWS, mean_scores
+from gograph.methods.sequence.batches import BLOCK_ROWS
 from gograph.methods.sequence.deepgoa import DeepGOA
 from gograph.methods.sequence.deepgocnn import DeepGOCNN
 from gograph.metrics import fmax
+from gograph.training import scoring
 from gograph.training.context import FitContext
 
 SMALL = {"widths": (4, 8), "filters": 16, "min_proteins": 5, "epochs": 12, "batch_size": 16}
@@ -49,12 +50,12 @@ def test_it_learns(fitted, toy):
 def test_a_score_depends_on_nothing_but_the_sequence(fitted, toy):
     sequences = [toy.proteins.sequences[row % 240] for row in range(BLOCK_ROWS + 50)]
     together = predict(fitted, toy, sequences).dense()
-    programs = mean_scores._cache_size()
+    programs = scoring._scores._cache_size()
     for row in (0, 101, BLOCK_ROWS + 3):
         np.testing.assert_array_equal(
             predict(fitted, toy, [sequences[row]]).dense()[0], together[row]
         )
-    assert mean_scores._cache_size() == programs
+    assert scoring._scores._cache_size() == programs
 
 
 def test_any_length_is_scored_and_only_the_start_is_read(fitted, toy):

@@ -21,6 +21,10 @@ from tests.tiny_esm import save_tiny_esm
 ALL = "mf,bp,cc"
 
 
+def embed_all(proteins, *model):
+    return ensure_embeddings(proteins, np.arange(len(proteins)), *model)
+
+
 def residues(length, seed=0):
     return "".join(np.random.default_rng(seed).choice(list(AMINO_ACIDS), length))
 
@@ -161,9 +165,7 @@ def test_diamond_searches_again_when_a_file_changes_under_its_name(toy, annotate
 def embedded(toy, tmp_path_factory):
     """A graph model on vectors that gograph made."""
     path = tmp_path_factory.mktemp("embedded")
-    proteins = ensure_embeddings(
-        replace(toy.proteins, embeddings=None), save_tiny_esm(path / "esm")
-    )
+    proteins = embed_all(replace(toy.proteins, embeddings=None), save_tiny_esm(path / "esm"))
     save_dataset(replace(toy, proteins=proteins), path / "data")
     settings = {"features": "embeddings", "routes": "borrowed edges,features"}
     method = shrunk(load_config("deepgraphgo", settings))
@@ -183,7 +185,7 @@ def test_a_missing_diamond_is_said_before_any_long_work(embedded, tmp_path, monk
     runs = [embedded.folder, run("blast-knn"), run("deepgraphgo")]
     (fasta := tmp_path / "in").write_text(f">never searched\n{residues(80, 99)}\n")
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(targets, "ensure_embeddings", None)
+    monkeypatch.setattr("gograph.esm.embed.ensure_embeddings", None)
     for path in runs:
         message = refused(capsys, "predict", run=path, fasta=fasta, out=tmp_path / "out")
         assert "DIAMOND is not installed" in message and "--hits" in message

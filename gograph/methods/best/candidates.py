@@ -6,9 +6,9 @@ import jax
 import numpy as np
 from scipy import sparse
 
-from gograph.core.arrays import Floats, Ints
+from gograph.core.arrays import Floats, Ints, padded_blocks
 from gograph.core.proteins import Proteins
-from gograph.core.scores import Scores
+from gograph.core.scores import block_height
 from gograph.core.task import Task
 from gograph.methods.base import State
 from gograph.methods.best.label_transfer import largest, scaled, voters
@@ -123,8 +123,6 @@ class CandidateGenerator:
         return Candidates(columns, features)
 
     def everyone(self) -> Candidates:
-        routes = np.full(len(self.species), "", object)
-        chunks = Scores(self.components.terms, routes, np.asarray).chunks()
-        return Candidates.joined(
-            [self(np.asarray(padded)).take(slice(len(real))) for real, padded in chunks]
-        )
+        count = len(self.species)
+        blocks = padded_blocks(count, block_height(count, len(self.components.terms)))
+        return Candidates.joined([self(padded).take(slice(len(real))) for real, padded in blocks])

@@ -10,7 +10,6 @@ from gograph.core.arrays import Floats, Ints
 from gograph.core.evidence import Network, Signatures
 from gograph.core.proteins import Proteins
 from gograph.core.task import Task
-from gograph.methods.deepgraphgo import graph as topk
 from gograph.methods.knn import edge_weights
 
 # Rows -> [rows, training proteins] weights. No protein is among its own voters.
@@ -27,9 +26,9 @@ def voters(
     if "network" in evidence and proteins.network:
         found["neighbours"] = lambda rows: edge_weights(task, proteins, rows).power(2)
         if second:
-            found["second neighbours"] = _two_steps_away(task, proteins.network)
+            found["second neighbours"] = _two_steps_away(task, proteins.network, proteins.origin)
     if "signatures" in evidence and proteins.signatures:
-        found["shared signatures"] = _by_signatures(task, proteins.signatures)
+        found["shared signatures"] = _by_signatures(task, proteins.signatures, proteins.origin)
     return found
 
 
@@ -41,7 +40,7 @@ def scaled(matrix: sparse.csr_array, divisors: Floats) -> sparse.csr_array:
 
 def neighbour_shares(network: Network, rows: Ints) -> sparse.csr_array:
     """[rows, proteins] the squared weights of each row's strongest edges, summing to 1."""
-    top = topk.strongest(network, NEAREST, rows)
+    top = network.strongest(NEAREST, rows)
     parts = top.weights**2, top.neighbours, top.offsets
     weights = sparse.csr_array(parts, shape=(len(rows), len(network.present)))
     return scaled(weights, weights.sum(axis=1))
@@ -53,13 +52,13 @@ def _without_self(weights: sparse.csr_array, task: Task, rows: Ints) -> sparse.c
     return weights
 
 
-def _two_steps_away(task: Task, network: Network) -> Voters:
+def _two_steps_away(task: Task, network: Network, origin: Ints) -> Voters:
     step = neighbour_shares(network, np.arange(len(network.present)))
     last = step[:, task.train.rows]
-    return lambda rows: _without_self(step[rows] @ last, task, rows)
+    return lambda rows: _without_self(step[rows] @ last, task, origin[rows])
 
 
-def _by_signatures(task: Task, signatures: Signatures) -> Voters:
+def _by_signatures(task: Task, signatures: Signatures, origin: Ints) -> Voters:
     """Cubed cosine similarity, in which a rare signature counts for more than a common one."""
     carriers = signatures.matrix[task.train.rows].sum(axis=0)
     rarity = sparse.diags_array(np.log((len(task.train) + 2) / (carriers + 1)).astype(np.float32))
@@ -71,7 +70,7 @@ def _by_signatures(task: Task, signatures: Signatures) -> Voters:
     training = unit(task.train.rows).T.tocsr()
 
     def weights(rows: Ints) -> sparse.csr_array:
-        cosines = _without_self(unit(rows) @ training, task, rows)
+        cosines = _without_self(unit(rows) @ training, task, origin[rows])
         # A common domain brings thousands of faint voters, which would cost most of the time.
         cosines.data *= cosines.data >= np.repeat(largest(cosines) / 2, np.diff(cosines.indptr))
         cosines.eliminate_zeros()

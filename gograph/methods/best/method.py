@@ -7,10 +7,10 @@ from scipy import sparse
 
 from gograph.core.arrays import Floats, Ints
 from gograph.core.errors import GographError
+from gograph.core.evidence import DEFAULT_EMBEDDING_MODEL
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
-from gograph.esm.checkpoint import DEFAULT_MODEL
 from gograph.methods.base import Method, State
 from gograph.methods.best.candidates import CandidateGenerator, term_priors
 from gograph.methods.best.profile import Profile
@@ -35,7 +35,7 @@ class Best(Ensemble):
 
     evidence: tuple[str, ...] = ()  # some of KINDS; by default, all that the dataset has
     strangers: bool = True  # also teach the fusion on copies that have only their sequence
-    embedding_model: str = DEFAULT_MODEL  # for a dataset with sequences but no vectors
+    embedding_model: str = DEFAULT_EMBEDDING_MODEL  # for a dataset with sequences but no vectors
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -48,6 +48,13 @@ class Best(Ensemble):
         if not self.evidence:
             return frozenset()  # until `resolve` has seen a dataset
         return (frozenset(self.evidence) - {"taxon"}) | super().needs
+
+    @property
+    def language_model(self) -> str:
+        return self.embedding_model
+
+    def training_hit_rows(self, task: Task, proteins: Proteins) -> Ints:
+        return self.hit_rows(proteins, task.train.rows)
 
     def resolve(self, proteins: Proteins) -> "Best":
         sequenced = {"hits", "embeddings"} if proteins.sequences else set()
@@ -105,7 +112,7 @@ class Best(Ensemble):
             name: replace(method, ensemble=1) if isinstance(method, Trained) else method
             for name, method in self.components.items()
         }
-        trial = replace(self, components=single, runs={})
+        trial = replace(self, components=single).without_runs()
         state = trial._fit_with_priors(rest, task, proteins, context.part(stage="held-out"))
 
         rows = np.concatenate([task.valid.rows, held_out.rows])

@@ -13,7 +13,6 @@ from gograph.core.errors import GographError
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
-from gograph.methods import features as node_features
 from gograph.methods.base import State
 from gograph.methods.best.batches import (
     ProfileData,
@@ -24,6 +23,7 @@ from gograph.methods.best.batches import (
 from gograph.methods.best.label_transfer import neighbour_shares, scaled, voters
 from gograph.methods.best.model import EvidenceMLP
 from gograph.methods.best.routes import check_kinds, routes_by_evidence
+from gograph.methods.features import embedding_scale, reference_taxa, standardised
 from gograph.methods.trained import Trained
 from gograph.ops.sampling import RowTable
 from gograph.training.context import FitContext
@@ -109,7 +109,7 @@ class Profile(Trained):
         terms = task.frequent_terms(self.min_proteins)
         layout = {"terms": terms, "directions": principal_directions(_balanced(task, terms))}
         if "embeddings" in self.evidence and proteins.embeddings:
-            layout["embedding_scale"] = node_features.embedding_scale(proteins.embeddings)
+            layout["embedding_scale"] = embedding_scale(proteins.embeddings)
         return layout
 
     def _reader(
@@ -118,15 +118,16 @@ class Profile(Trained):
         """A function from rows to their inputs, with each part scaled to a length of 1 to 3."""
         codes = 2 * (_balanced(task, layout["terms"]) @ layout["directions"])
         groups = voters(task, proteins, self.evidence, second=True)
-        species = node_features.reference_taxa(proteins) * (1 if "taxon" in self.evidence else -1)
+        species = reference_taxa(proteins)
+        taxa = proteins.taxa if "taxon" in self.evidence else np.zeros_like(proteins.taxa)
         network = proteins.network if "network" in self.evidence else None
         signatures = proteins.signatures if "signatures" in self.evidence else None
         embeddings = proteins.embeddings if "embeddings" in self.evidence else None
         if embeddings:
-            vectors = node_features.standardised(embeddings, layout["embedding_scale"])
+            vectors = standardised(embeddings, layout["embedding_scale"])
 
         def inputs_of(rows: Ints) -> ProfileInputs:
-            parts = {"taxon": (proteins.taxa[rows, None] == species).astype(np.float32)}
+            parts = {"taxon": (taxa[rows, None] == species).astype(np.float32)}
             for name, weights_of in groups.items():
                 weights = weights_of(rows)
                 total = weights.sum(axis=1)

@@ -7,7 +7,6 @@ import numpy as np
 from gograph.core.arrays import Bools, Ints, Strings, strings
 from gograph.core.errors import GographError, unknown
 from gograph.core.proteins import Proteins
-from gograph.homology.search import hits_for
 
 
 def check_kinds(evidence: tuple[str, ...], known: tuple[str, ...]) -> None:
@@ -22,7 +21,7 @@ def routes_by_evidence(proteins: Proteins, rows: Ints, evidence: tuple[str, ...]
 
     def present(kind: str) -> Bools:
         if kind == "hits":
-            return hits_for(proteins, rows).present
+            return proteins.hits_of(rows).present
         return getattr(proteins, kind).present[rows]
 
     kinds = [kind for kind in dict.fromkeys(evidence) if kind != "taxon"]

@@ -93,6 +93,6 @@ def fit_fusion(
     problem = Problem(
         by_slot, np.arange(slots), examples.features, lambda _: _FusionObjective(), validate
     )
-    schedule = BatchOrder(problem, BATCH, seed)
-    optimizer = Optimizer(RATE, EPOCHS * schedule.steps, DECAY, schedule="one-cycle")
-    return fit_jobs([Job(schedule, optimizer, EPOCHS, 0, context)], "auto")[0]
+    order = BatchOrder(problem, BATCH, seed)
+    optimizer = Optimizer(RATE, EPOCHS * order.steps, DECAY, schedule="one-cycle")
+    return fit_jobs([Job(order, optimizer, EPOCHS, 0, context)], "auto")[0]

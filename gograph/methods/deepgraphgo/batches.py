@@ -103,10 +103,6 @@ class SubgraphObjective(Objective):
     ) -> tuple[Leaf, Variables]:
         return self.model.apply(variables, batch, self._vectors(data, batch), self.batch, key), {}
 
-    def gathered_bytes(self, data: GraphData, batch: int) -> int:
-        rows = sum(self.budget.edges) + self.budget.signatures
-        return 2 * 4 * self.model.width * rows  # float32, forwards and backwards
-
     def enlarged(self) -> "SubgraphObjective":
         def grown(sizes: tuple[int, ...]) -> tuple[int, ...]:
             return tuple(size + size // 4 + 1 for size in sizes)

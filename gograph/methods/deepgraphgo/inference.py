@@ -19,12 +19,17 @@ from gograph.methods.deepgraphgo.model import DeepGraphGOModel
 from gograph.ops.mesh import AXIS, COMPILER_OPTIONS, data_mesh, replicated
 from gograph.ops.sparse import Ragged, SparseMatrix, take
 from gograph.training.objective import Variables
+from gograph.training.scoring import ensemble_scores
 
 BLOCK = 1024  # rows at a time: a layer's intermediates stay in cache
 
 
 class ReceptiveField(NamedTuple):
-    """All that some proteins' scores depend on. Each layer's receivers lead its senders."""
+    """The part of the graph that some proteins' scores depend on.
+
+    Nodes are numbered by their distance from those proteins. The nodes that a layer updates are
+    therefore the first rows of its input, and each layer's output is shorter than the last.
+    """
 
     signatures: Ragged  # [nodes, signatures]
     vectors: Leaf | None  # [nodes, features]
@@ -97,21 +102,9 @@ def _hidden(
         return sharded(variables, field)
 
 
-@partial(jax.jit, static_argnames=("model", "mesh"), compiler_options=COMPILER_OPTIONS)
-def _scores(
-    model: DeepGraphGOModel, mesh: Mesh, members: list[tuple[Variables, Tree]], nodes: jax.Array
-) -> jax.Array:
-    def on_shard(members: list[tuple[Variables, Tree]], nodes: jax.Array) -> jax.Array:
-        logits: list[Leaf] = [
-            model.apply(variables, take(hidden, nodes), method="classify")
-            for variables, hidden in members
-        ]
-        total = sum(jax.nn.sigmoid(each) for each in logits)
-        return jnp.where(nodes[:, None] >= 0, total / len(members), 0)
-
-    sharded = jax.shard_map(on_shard, mesh=mesh, in_specs=(P(), P(AXIS)), out_specs=P(AXIS))
-    with jax.default_matmul_precision("highest"):
-        return sharded(members, jnp.pad(nodes, (0, -len(nodes) % mesh.size)))[: len(nodes)]
+def _logits(model: DeepGraphGOModel, member: tuple[Variables, jax.Array], nodes: jax.Array) -> Leaf:
+    variables, hidden = member
+    return model.apply(variables, take(hidden, nodes), method="classify")
 
 
 def scorer(
@@ -124,4 +117,6 @@ def scorer(
     for variables in ensemble:
         variables = jax.device_put(variables, replicated(mesh))
         members.append((variables, _hidden(model, mesh, variables, field).block_until_ready()))
-    return lambda nodes: _scores(model, mesh, members, nodes.astype(np.int32))
+    return lambda nodes: ensemble_scores(
+        _logits, model, members, nodes.astype(np.int32), nodes >= 0
+    )

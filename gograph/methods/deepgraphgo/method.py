@@ -12,13 +12,19 @@ from gograph.core.errors import GographError, unknown
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
-from gograph.homology.search import best_hits
-from gograph.methods import features as node_features
 from gograph.methods.base import State
-from gograph.methods.deepgraphgo import graph as topk
 from gograph.methods.deepgraphgo.batches import Graph, GraphData, SubgraphObjective, budget_for
+from gograph.methods.deepgraphgo.export import PortableGraphModel
+from gograph.methods.deepgraphgo.graph import NORMALISATIONS, normalised
 from gograph.methods.deepgraphgo.inference import ReceptiveField, scorer
 from gograph.methods.deepgraphgo.model import DeepGraphGOModel
+from gograph.methods.features import (
+    FEATURES,
+    binary_features,
+    described,
+    embedding_scale,
+    standardised,
+)
 from gograph.methods.trained import Trained
 from gograph.training.context import FitContext
 from gograph.training.objective import Problem, Variables
@@ -48,8 +54,8 @@ class DeepGraphGO(Trained):
         if min(self.k, self.width, self.layers) < 1 or not 0 <= self.dropout < 1:
             raise GographError("k, width and layers must be at least 1, and dropout in [0, 1)")
         for kind, names, known in (
-            ("normalisation", (self.normalisation,), topk.NORMALISATIONS),
-            ("feature", self.features, node_features.FEATURES),
+            ("normalisation", (self.normalisation,), NORMALISATIONS),
+            ("feature", self.features, FEATURES),
             ("route", self.routes, ROUTES),
         ):
             if unknown_names := [name for name in names if name not in known]:
@@ -63,23 +69,39 @@ class DeepGraphGO(Trained):
 
     def evidence_to_save(self, proteins: Proteins) -> Proteins:
         kept = super().evidence_to_save(proteins)
-        return replace(kept, network=kept.network and topk.strongest(kept.network, self.k - 1))
+        return replace(kept, network=kept.network and kept.network.strongest(self.k - 1))
+
+    def portable(self, proteins: Proteins) -> PortableGraphModel:
+        return PortableGraphModel(proteins, self)
+
+    def hit_rows(self, proteins: Proteins, rows: Ints) -> Ints:
+        """Those outside the network that reach a route through a hit."""
+        has_features = described(proteins, self.features)[rows]
+        waiting, needed = ~self._nodes(proteins)[rows], np.zeros(len(rows), bool)
+        for route in self.routes if self.k > 1 else ():
+            if route == "features":
+                waiting &= ~has_features
+            else:
+                needed |= waiting & (has_features | (route == "best hit"))
+        return rows[needed]
 
     def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
         return task.valid.rows[self._learnable(proteins)[task.valid.rows]]
 
     def graph(
-        self, proteins: Proteins, lenders: Ints | None = None, scale: Floats | None = None
+        self, proteins: Proteins, sources: Ints | None = None, scale: Floats | None = None
     ) -> Graph:
-        """The model's inputs. Each protein takes the edges of its row in `lenders`, if given."""
+        """The model's inputs. Each protein takes the edges of its row in `sources`, if given."""
         edges = sparse.csr_array((len(proteins), len(proteins)), dtype=np.float32)
         if self.k > 1 and proteins.network:
-            edges = topk.strongest(proteins.network, self.k - 1, lenders).matrix()
+            edges = proteins.network.strongest(self.k - 1, sources).matrix()
+        rows = np.arange(len(proteins))
+        fixed = (rows < proteins.reference) & (True if sources is None else sources == rows)
         embeddings = proteins.embeddings if "embeddings" in self.features else None
         return Graph(
-            topk.normalised(edges, self.normalisation, proteins.reference),
-            node_features.binary_features(proteins, self.features),
-            node_features.standardised(embeddings, scale) if embeddings else None,
+            normalised(edges, self.normalisation, fixed),
+            binary_features(proteins, self.features),
+            standardised(embeddings, scale) if embeddings else None,
         )
 
     def model(self, signatures: int, terms: int) -> DeepGraphGOModel:
@@ -114,15 +136,15 @@ class DeepGraphGO(Trained):
     ) -> list[State]:
         states = super().fit_together(tasks, proteins, contexts)
         if "embeddings" in self.features and proteins.embeddings:
-            scale = node_features.embedding_scale(proteins.embeddings)
+            scale = embedding_scale(proteins.embeddings)
             states = [state | {"embedding_scale": scale} for state in states]
         return states
 
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
         routes, via = self._routes(proteins, rows)
-        lenders, borrowers = np.arange(len(proteins)), routes == "borrowed edges"
-        lenders[rows[borrowers]] = via[borrowers]
-        graph = self.graph(proteins, lenders, state.get("embedding_scale"))
+        sources, borrowers = np.arange(len(proteins)), routes == "borrowed edges"
+        sources[rows[borrowers]] = via[borrowers]
+        graph = self.graph(proteins, sources, state.get("embedding_scale"))
 
         scored, nodes = routes != "", np.full(len(rows), -1)
         stand_ins = np.where(routes == "best hit", via, rows)
@@ -137,23 +159,23 @@ class DeepGraphGO(Trained):
         """With k = 1 no edge is used, so any protein with features is as good as a node."""
         if self.k > 1 and proteins.network:
             return proteins.network.present
-        return node_features.described(proteins, self.features)
+        return described(proteins, self.features)
 
     def _learnable(self, proteins: Proteins) -> Bools:
-        lone = node_features.described(proteins, self.features) & self.train_outside
+        lone = described(proteins, self.features) & self.train_outside
         return self._nodes(proteins) | lone
 
     def _routes(self, proteins: Proteins, rows: Ints) -> tuple[Strings, Ints]:
         """Each protein's route, and the hit that it goes through, if any."""
         nodes = self._nodes(proteins)
-        described = node_features.described(proteins, self.features)[rows]
+        has_features = described(proteins, self.features)[rows]
         routes, via = np.full(len(rows), "", object), np.full(len(rows), -1)
         routes[nodes[rows]] = "node" if self.k > 1 else "features"
         routes[(routes == "node") & (rows >= proteins.reference)] = "new node"
         for route in self.routes if self.k > 1 else ():
-            taken = (routes == "") & (described | (route == "best hit"))
+            taken = (routes == "") & (has_features | (route == "best hit"))
             if route != "features" and taken.any():
-                via[taken] = best_hits(proteins, rows[taken], nodes)
+                via[taken] = proteins.hits_of(rows[taken]).best(nodes)
                 taken &= via >= 0
             routes[taken] = route
         return routes, via

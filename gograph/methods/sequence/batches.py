@@ -1,6 +1,5 @@
 """Training and inference for the models that read sequences."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -8,16 +7,15 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import Mesh
-from jax.sharding import PartitionSpec as P
 
 from gograph.core.arrays import Floats, Ints, Tree
 from gograph.core.evidence import UNKNOWN_RESIDUE, Sequences
 from gograph.methods.sequence.model import SequenceModel, Training
-from gograph.ops.mesh import AXIS, COMPILER_OPTIONS, by_rows, data_mesh, replicated
+from gograph.ops.mesh import data_mesh, replicated
 from gograph.ops.packing import ALPHABET, PAD, encode
 from gograph.ops.sparse import SparseMatrix
 from gograph.training.objective import Objective, Variables
+from gograph.training.scoring import ensemble_scores
 
 BLOCK_ROWS = 256  # proteins a device scores in one call; rows of padding cost next to nothing
 COMPOSITION_PROTEINS = 1000  # enough to know how common each residue is
@@ -49,10 +47,6 @@ class SequenceObjective(Objective):
         )
         return logits, dict(statistics)
 
-    def gathered_bytes(self, data: SequenceData, batch: int) -> int:
-        residues = batch * (data.letters != PAD).sum(1).mean()
-        return int(4 * residues * sum(self.model.widths) * self.model.filters)
-
 
 @partial(jax.jit, static_argnames="model")
 def derive(model: SequenceModel, variables: Variables, graph: SparseMatrix | None) -> Variables:
@@ -78,20 +72,8 @@ def for_inference(model: SequenceModel, variables: Variables, data: SequenceData
     return ready
 
 
-@partial(jax.jit, static_argnames=("model", "mesh"), compiler_options=COMPILER_OPTIONS)
-def mean_scores(
-    model: SequenceModel, mesh: Mesh, ensemble: Sequence[Variables], letters: jax.Array
-) -> jax.Array:
-    """[rows, terms] the models' mean scores; zeros for a row of padding."""
-
-    def on_shard(ensemble: Sequence[Variables], letters: jax.Array) -> jax.Array:
-        logits = jnp.array([model.apply(each, letters, None) for each in ensemble])
-        return jnp.where(letters[:, :1] == PAD, 0, jax.nn.sigmoid(logits).mean(0))
-
-    specs = (P(), P(AXIS))
-    sharded = jax.shard_map(on_shard, mesh=mesh, in_specs=specs, out_specs=P(AXIS), check_vma=False)
-    with jax.default_matmul_precision("highest"):
-        return sharded(ensemble, letters)
+def _logits(model: SequenceModel, variables: Variables, letters: jax.Array) -> Tree:
+    return model.apply(variables, letters, None)
 
 
 class SequenceScorer:
@@ -109,6 +91,6 @@ class SequenceScorer:
         for start in range(0, len(rows), size):
             letters = encode(sequences, rows[start : start + size], self.length)
             letters = np.pad(letters, ((0, size - len(letters)), (0, 0)), constant_values=PAD)
-            on_devices = jax.device_put(letters, by_rows(self.mesh))
-            blocks.append(mean_scores(self.model, self.mesh, self.ensemble, on_devices))
+            present = letters[:, 0] != PAD
+            blocks.append(ensemble_scores(_logits, self.model, self.ensemble, letters, present))
         return np.concatenate(jax.device_get(blocks))[places]

@@ -8,9 +8,8 @@ from gograph.core.task import Task
 from gograph.methods.sequence.method import SequenceMethod
 from gograph.methods.sequence.model import DeepGOAModel
 from gograph.methods.sequence.term_graph import WEIGHTINGS, propagation, term_graph
+from gograph.metrics.protocols import MIN_PROTEINS
 from gograph.ops.sparse import SparseMatrix
-
-MIN_PROTEINS = {"mf": 25, "bp": 150, "cc": 25}
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from gograph.methods.sequence.batches import (
     SequenceScorer,
     for_inference,
 )
+from gograph.methods.sequence.export import PortableSequenceModel
 from gograph.methods.sequence.model import SequenceModel
 from gograph.methods.trained import Trained
 from gograph.ops.packing import encode
@@ -63,6 +64,9 @@ class SequenceMethod(Trained):
 
     def graph(self, task: Task, terms: Ints) -> SparseMatrix | None:
         return None
+
+    def portable(self, proteins: Proteins) -> PortableSequenceModel:
+        return PortableSequenceModel(proteins, self.widths, self.filters, self.max_length)
 
     def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
         return task.among(sequences_of(proteins).present).valid.rows
