@@ -11,7 +11,7 @@ from jax import lax
 from scipy import sparse
 
 from gograph.core.arrays import Leaf
-from gograph.ops.sparse import Ragged, SparseMatrix, running_sum, take
+from gograph.ops.sparse import Ragged, SparseMatrix, column_order, running_sum, take
 
 
 class RowTable(NamedTuple):
@@ -22,10 +22,8 @@ class RowTable(NamedTuple):
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> "RowTable":
-        places = np.arange(matrix.nnz, dtype=np.int32)
-        numbered = sparse.csr_array((places, matrix.indices, matrix.indptr), shape=matrix.shape)
         ranks = np.zeros(matrix.nnz + 1, np.int32)
-        ranks[numbered.tocsc().data] = places
+        ranks[column_order(matrix)] = np.arange(matrix.nnz)
         return cls(Ragged.of(matrix), ranks)
 
 
@@ -101,6 +99,7 @@ def _matrix(entries: Entries, shape: tuple[int, int]) -> SparseMatrix:
         Ragged(
             *ragged(columns, places, shape[1]), take(rows, order), reordered, budget // shape[1]
         ),
+        order,
     )
 
 

@@ -1,12 +1,14 @@
 from dataclasses import replace
 
 import jax
+import jax.numpy as jnp
 import jraph
 import numpy as np
 import pytest
 
 from gograph.methods.deepgraphgo.method import DeepGraphGO
 from gograph.ops.sampling import Budget, RowTable, adjacency, sample
+from gograph.ops.sparse import product
 from tests.graph_oracle import dense_adjacency
 
 K = 4
@@ -71,3 +73,27 @@ def test_one_short_of_any_budget_is_reported(draw):
         {"signatures": exact.signatures - 1},
     ):
         assert not draw(batch, replace(exact, **short))[1], short
+
+
+def test_attention_over_a_subgraph_has_the_gradients_of_dense_attention(draw):
+    graph = draw([3, 50, 7, 21, -1, -1], ROOMY)[0].graphs[0]
+    edges = jax.jit(adjacency, static_argnums=1)(graph, 25)
+    linked = densified(edges.rows, 100) > 0
+    rng = np.random.default_rng(0)
+    hidden, queries, cotangent = (np.float32(rng.normal(size=(n, 3))) for n in (100, 25, 25))
+
+    def ours(hidden, queries):
+        rows = edges.entry_rows()
+        logits = (queries[rows] * hidden[edges.rows.columns]).sum(1)
+        attention = jraph.segment_softmax(logits, rows, 26)
+        return (product(edges.with_weights(attention), hidden) * cotangent).sum()
+
+    def dense(hidden, queries):
+        attention = jax.nn.softmax(jnp.where(linked, queries @ hidden.T, -1e9)) * linked
+        return (attention @ hidden * cotangent).sum()
+
+    with jax.default_matmul_precision("highest"):
+        found, expected = (jax.jit(jax.grad(f, (0, 1)))(hidden, queries) for f in (ours, dense))
+    for one, other in zip(found, expected, strict=True):
+        assert np.abs(other).max() > 0.1
+        np.testing.assert_allclose(one, other, atol=1e-5)

@@ -40,3 +40,24 @@ def test_bfloat16_is_summed_in_float32():
     result = jax.jit(product)(matrix, jnp.ones((1024, 2), jnp.bfloat16))
     assert result.dtype == jnp.bfloat16
     assert result.tolist() == [[1024, 1024]]
+
+
+def test_weights_get_the_gradient_of_the_dense_product():
+    rng = np.random.default_rng(0)
+    matrix = sparse.csr_array(rng.random((300, 200)) < np.linspace(0, 1, 300)[:, None] ** 4)
+    weights = rng.normal(size=matrix.nnz + 1).astype(np.float32)
+    dense, cotangent = (rng.normal(size=(rows, 5)).astype(np.float32) for rows in (200, 300))
+
+    def loss(weights, dense, edges):
+        return (product(edges.with_weights(weights), dense) * cotangent).sum()
+
+    ours = jax.jit(jax.grad(loss, (0, 1)))(weights, dense, SparseMatrix.of(matrix))
+    weighted = sparse.csr_array((weights[:-1], matrix.indices, matrix.indptr), matrix.shape)
+    np.testing.assert_allclose(ours[0], [*(cotangent @ dense.T)[matrix.nonzero()], 0], atol=1e-5)
+    np.testing.assert_allclose(ours[1], weighted.toarray().T @ cotangent, atol=1e-4)
+
+
+def test_constant_weights_add_nothing_to_the_gradient():
+    matrix = jax.device_put(SparseMatrix.of(sparse.csr_array(np.tri(4))))
+    _, pullback = jax.vjp(lambda dense: product(matrix, dense), jnp.ones((4, 7)))
+    assert all(leaf.ndim < 2 for leaf in jax.tree.leaves(pullback)), "the dense side was kept"
