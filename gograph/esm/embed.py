@@ -1,4 +1,4 @@
-"""One ESM-2 vector a sequence: the mean of its residues' states in the last layer."""
+"""One ESM-2 vector a sequence, pooled from its residues' states."""
 
 import os
 from collections import defaultdict
@@ -62,11 +62,11 @@ def ensure_embeddings(
     if given is not None and not (given.model and len(rows)):
         return proteins
     esm = load_esm(model if given is None else given.model)
-    vectors = np.zeros((len(proteins), esm.module.width), np.float32)
+    vectors = np.zeros((len(proteins), esm.width), np.float32)
     if given is not None:
         if given.vectors.shape != vectors.shape:
             raise GographError(
-                f"{given.model} makes vectors of width {esm.module.width}, but the given ones have "
+                f"{given.model} makes vectors of width {esm.width}, but the given ones have "
                 f"{given.vectors.shape[1]}; make them all with one model"
             )
         vectors[:] = given.vectors
@@ -80,8 +80,9 @@ def embed_sequences(sequences: Sequence[bytes], esm: Pretrained) -> Floats:
     Each window is cached as soon as it is computed, so an interrupted call resumes.
     """
     pieces = [windows(sequence) for sequence in sequences]
-    vectors = np.empty((len(sequences), esm.module.width), np.float32)
-    with sequence_cache("embeddings", esm.digest) as cache:
+    vectors = np.empty((len(sequences), esm.width), np.float32)
+    pooling = esm.module.pooling
+    with sequence_cache("embeddings", f"{esm.digest}-{pooling}-float32") as cache:
         missing = cache.missing(chain(*pieces))
         bar = progress("embedding sequences", sum(map(len, missing)))
         with bar as advance, closing(_computed(missing, esm)) as batches:
@@ -89,8 +90,11 @@ def embed_sequences(sequences: Sequence[bytes], esm: Pretrained) -> Floats:
                 cache.put(batch, map(bytes, totals[: len(batch)]))
                 advance(sum(map(len, batch)))
         for position, sequence in enumerate(sequences):
-            sums = (np.frombuffer(cache.get(w) or b"", np.float32) for w in pieces[position])
-            vectors[position] = sum(sums) / len(sequence)
+            stored = b"".join(cache.get(window) or b"" for window in pieces[position])
+            parts = np.frombuffer(stored, np.float32).reshape(
+                -1, len(pooling.parts), esm.module.width
+            )
+            vectors[position] = pooling.combine(parts, len(sequence))
     return vectors
 
 

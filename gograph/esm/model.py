@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from gograph.esm.pooling import MAX, MEAN, Pooling
+
 # The published vocabulary, up to the last letter that a cleaned sequence can hold.
 START, PAD, END = 0, 1, 2
 LETTERS, FIRST_LETTER = "LAGVSERTIDPKQNFYMHWCX", 4
@@ -39,7 +41,7 @@ class Block(nn.Module):
     @nn.compact
     def __call__(
         self, states: jax.Array, mask: jax.Array, angles: jax.Array
-    ) -> tuple[jax.Array, None]:
+    ) -> tuple[jax.Array, jax.Array]:
         batch, tokens, width = states.shape
         normed = nn.LayerNorm(self.epsilon, use_fast_variance=False, name="attention_norm")(states)
 
@@ -56,11 +58,12 @@ class Block(nn.Module):
         normed = nn.LayerNorm(self.epsilon, use_fast_variance=False, name="hidden_norm")(states)
         hidden = nn.Dense(self.hidden, name="hidden")(normed)
         hidden = hidden * (1 + lax.erf(hidden / math.sqrt(2))) / 2
-        return states + nn.Dense(width, name="hidden_out")(hidden), None
+        states += nn.Dense(width, name="hidden_out")(hidden)
+        return states, states
 
 
 class ESM2(nn.Module):
-    """Maps [batch, tokens] to [batch, width], the last layer's states summed over the residues.
+    """Maps [batch, tokens] to [batch, parts, width], each part summed or maximised over residues.
 
     A row is START, residues, END and then PAD. Sums, not means, let a caller pool the windows of
     a long sequence.
@@ -73,9 +76,15 @@ class ESM2(nn.Module):
     hidden: int
     epsilon: float
     token_dropout: bool
+    pooling: Pooling
     # The [tokens, tokens] logits are the bulk of the memory traffic. A CPU is five times as fast
     # when it takes few enough heads at a time for them to stay in its cache.
     heads_at_once: int = 1
+
+    @property
+    def depth(self) -> int:
+        """How many layers are run."""
+        return self.layers if self.pooling.needs_final_states else max(self.pooling.layers)
 
     @nn.compact
     def __call__(self, tokens: jax.Array) -> jax.Array:
@@ -94,8 +103,18 @@ class ESM2(nn.Module):
             variable_axes={"params": 0},
             split_rngs={"params": True},
             in_axes=nn.broadcast,
-            length=self.layers,
+            length=self.depth,
         )(self.heads, self.hidden, self.epsilon, self.heads_at_once, name="blocks")
-        states, _ = stack(states, mask, angles)
+        states, by_layer = stack(states, mask, angles)
         states = nn.LayerNorm(self.epsilon, use_fast_variance=False, name="norm")(states)
-        return jnp.where((tokens >= FIRST_LETTER)[..., None], states, 0).sum(axis=1)
+        is_residue = (tokens >= FIRST_LETTER)[..., None]
+
+        def pooled(part: int | str) -> jax.Array:
+            if part == MAX:
+                return jnp.where(is_residue, states, -jnp.inf).max(axis=1)
+            if part == MEAN:
+                return jnp.where(is_residue, states, 0).sum(axis=1)
+            normed = jax.nn.standardize(by_layer[int(part) - 1], epsilon=self.epsilon)
+            return jnp.where(is_residue, normed, 0).sum(axis=1)
+
+        return jnp.stack([pooled(part) for part in self.pooling.parts], axis=1)

@@ -11,7 +11,12 @@ from gograph.formats.text import Paths, expand
 from gograph.ops import runtime
 
 
-def embed(fasta: Paths, out: PathLike, model: PathLike = DEFAULT_EMBEDDING_MODEL) -> Vectors:
+def embed(
+    fasta: Paths,
+    out: PathLike,
+    model: PathLike = DEFAULT_EMBEDDING_MODEL,
+    pooling: str | None = None,
+) -> Vectors:
     """Write one vector a protein to `out`, and return them. See docs/embeddings.md."""
     check_outputs([out], expand(fasta))
     records = list(read_fasta(fasta))
@@ -22,7 +27,7 @@ def embed(fasta: Paths, out: PathLike, model: PathLike = DEFAULT_EMBEDDING_MODEL
     sequences = [record.sequence for record in records if record.sequence]
 
     runtime.start()
-    esm = load_esm(str(model))
+    esm = load_esm(f"{model}:{pooling}" if pooling else str(model))
     vectors = embed_sequences(sequences, esm)
     write_embeddings(out, ids, vectors, esm.name)
 
