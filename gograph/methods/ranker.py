@@ -1,16 +1,20 @@
 """Learning to rank: the ensemble of GOLabeler, NetGO and DeepGraphGO-LTR."""
 
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 from scipy.special import expit
 
 from gograph.core.arrays import Floats, Ints
 from gograph.core.errors import GographError
 from gograph.core.proteins import Proteins
+from gograph.core.ranges import COUNT, DEPTH, POSITIVE, ROUNDS, SEED, check_ranges
 from gograph.core.scores import Scores
 from gograph.core.task import Task
 from gograph.methods.base import State
@@ -20,14 +24,22 @@ from gograph.training.context import FitContext
 FOLDS = 5
 ALL = "all"  # the ranker that learnt from every fold
 
-_top = jax.jit(jax.lax.top_k, static_argnames="k")
+
+@partial(jax.jit, static_argnames="count")
+def top_terms(scores: ArrayLike, count: int) -> tuple[jax.Array, jax.Array]:
+    """Each protein's `count` highest [proteins, terms] scores, and their columns.
+
+    They come best first, and of equal scores the earlier column does.
+    """
+    scores = jnp.asarray(scores)
+    return jax.lax.top_k(scores, min(count, scores.shape[1]))
 
 
 class CandidatePairs(NamedTuple):
     """Candidate pairs of a protein and a term, ordered by protein."""
 
     proteins: Ints  # [pairs]
-    terms: Ints  # [pairs] places in the components's terms
+    terms: Ints  # [pairs] places in the components' terms
     features: Floats  # [pairs, components] each component's score
 
 
@@ -36,7 +48,7 @@ def candidates(components: ComponentScores, positions: Ints, count: int) -> Cand
     blocks = components.blocks(positions)
     width = len(components.terms)
     cells = []
-    for values, terms in jax.device_get([_top(block, k=min(count, width)) for block in blocks]):
+    for values, terms in jax.device_get([top_terms(block, count) for block in blocks]):
         cells.append((np.arange(len(positions))[:, None] * width + terms)[values > 0])
     proteins, terms = np.divmod(np.unique(np.concatenate(cells)), width)
     return CandidatePairs(
@@ -65,9 +77,9 @@ class Ranker(Ensemble):
             raise GographError(
                 "learning to rank needs XGBoost; run `pip install 'gograph[ranker]'`"
             )
-        for name in ("candidates", "trees", "depth", "shrinkage"):
-            if getattr(self, name) <= 0:
-                raise GographError(f"{name} must be above 0, not {getattr(self, name)}")
+        check_ranges(
+            self, candidates=COUNT, trees=ROUNDS, depth=DEPTH, shrinkage=POSITIVE, seed=SEED
+        )
         for name, method in self.components.items():
             if isinstance(method, Ensemble):
                 raise GographError(

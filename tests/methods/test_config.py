@@ -36,7 +36,11 @@ def test_text_takes_the_type_of_its_setting():
     [
         ("deepgraphgo", "epoch=3", "did you mean 'epochs'"),
         ("deepgraphgo", "epochs=2.5", "epochs must be a whole number"),
-        ("deepgraphgo", "epochs=0", "epochs must be above 0"),
+        ("deepgraphgo", "epochs=0", "epochs must be (above 0|at least 1)"),
+        ("deepgoa", "hidden=1000000000", "hidden must be at most 65,536, not 1000000000"),
+        ("deepgoa", "widths=8,0", "widths must be at least 1, not 0"),
+        ("deepgoa", "dropout=1", "dropout must be below 1"),
+        ("lr-3mer", "c=0", "c must be above 0"),
         ("deepgraphgo", "epochs.x=3", "epochs must be a whole number"),
         ("deepgraphgo", "learning_rate=nan", "must be a number"),
         ("deepgraphgo", "learning_rate=0,01", "must be a number"),

@@ -9,6 +9,7 @@ from scipy import sparse
 from gograph.core.arrays import Bools, Floats, Ints
 from gograph.core.errors import GographError, unknown
 from gograph.core.proteins import Proteins
+from gograph.core.ranges import COUNT, POSITIVE, check_ranges
 from gograph.core.scores import Scores
 from gograph.core.task import Task
 from gograph.methods.base import Method, State
@@ -40,8 +41,7 @@ class Logistic(Method):
     def __post_init__(self) -> None:
         if self.features not in FEATURES:
             raise unknown("features", self.features, FEATURES)
-        if self.c <= 0 or self.max_terms < 0:
-            raise GographError("c must be above 0, and max_terms at least 0")
+        check_ranges(self, c=POSITIVE, max_terms=COUNT.or_zero())
 
     @property
     def needs(self) -> frozenset[str]:

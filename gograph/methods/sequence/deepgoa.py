@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from gograph.core.arrays import Ints
-from gograph.core.errors import GographError, unknown
+from gograph.core.errors import unknown
+from gograph.core.ranges import SHARE, WIDTH, check_ranges
 from gograph.core.task import Task
 from gograph.methods.sequence.method import SequenceMethod
 from gograph.methods.sequence.model import DeepGOAModel
@@ -26,9 +27,7 @@ class DeepGOA(SequenceMethod):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_positive("hidden", "dimension", "gcn_width")
-        if not 0 <= self.dropout < 1:
-            raise GographError(f"dropout must be at least 0 and below 1, not {self.dropout}")
+        check_ranges(self, hidden=WIDTH, dimension=WIDTH, gcn_width=WIDTH, dropout=SHARE)
         if self.edges not in (known := [*WEIGHTINGS, "none"]):
             raise unknown("edges setting", self.edges, known)
 

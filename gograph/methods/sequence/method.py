@@ -10,6 +10,7 @@ from gograph.core.arrays import Ints
 from gograph.core.errors import GographError
 from gograph.core.evidence import Sequences
 from gograph.core.proteins import Proteins
+from gograph.core.ranges import COUNT, WIDTH, Range, check_ranges
 from gograph.core.scores import Scores
 from gograph.core.task import Task
 from gograph.methods.base import State
@@ -27,6 +28,8 @@ from gograph.ops.sparse import SparseMatrix
 from gograph.training.context import FitContext
 from gograph.training.objective import Problem, Variables
 
+RESIDUES = Range(1, 1_000_000)
+
 
 @dataclass(frozen=True)
 class SequenceMethod(Trained):
@@ -39,14 +42,11 @@ class SequenceMethod(Trained):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.widths or min(self.widths) < 1 or len(set(self.widths)) < len(self.widths):
+        check_ranges(
+            self, widths=WIDTH, filters=WIDTH, max_length=RESIDUES, min_proteins=COUNT.or_zero()
+        )
+        if not self.widths or len(set(self.widths)) < len(self.widths):
             raise GographError(f"widths must be distinct positive numbers, not {list(self.widths)}")
-        self.require_positive("filters", "max_length")
-
-    def require_positive(self, *names: str) -> None:
-        for name in names:
-            if getattr(self, name) < 1:
-                raise GographError(f"{name} must be at least 1, not {getattr(self, name)}")
 
     @property
     def needs(self) -> frozenset[str]:
