@@ -71,9 +71,9 @@ def gograph_step(data: str, aspect: str, settings: dict[str, Any], steps: int) -
     state = jax.jit(lambda data: TrainState.of(objective.init(key, data), optimizer))(inputs[0])
     run = train_steps.lower(objective, optimizer, mesh, state, *inputs, 0, key).compile()
     compile_seconds = time.perf_counter() - began
-    state, _ = jax.block_until_ready(run(state, *inputs, WARM_UP, key))
+    state, _ = jax.block_until_ready(run(optimizer, state, *inputs, WARM_UP, key))
     began = time.perf_counter()
-    state, loss = jax.block_until_ready(run(state, *inputs, WARM_UP + steps, key))
+    state, loss = jax.block_until_ready(run(optimizer, state, *inputs, WARM_UP + steps, key))
     seconds = time.perf_counter() - began
     if state.step != WARM_UP + steps or not np.isfinite(loss):
         raise RuntimeError(f"stopped at step {state.step} with loss {loss}")

@@ -4,32 +4,43 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
+from flax import struct
 
-from gograph.core.arrays import Ints
+from gograph.core.arrays import Ints, Leaf
 from gograph.training.context import FitContext, Line
 from gograph.training.objective import Problem, Variables
 
 SCHEDULES = ("constant", "one-cycle")
 
 
-@dataclass(frozen=True)
+@struct.dataclass
 class Optimizer:
-    """Hashable, unlike the Optax transformation that it builds, so compiled steps are shared."""
+    """AdamW's settings. The numbers are arguments of the compiled step, not constants in it, so
+    one program serves every learning rate, weight decay and length of training."""
 
     learning_rate: float
     steps: int  # in the whole of training
     weight_decay: float = 0.0
     epsilon: float = 1e-8
-    schedule: str = "constant"
+    schedule: str = struct.field(pytree_node=False, default="constant")
 
     def build(self) -> optax.GradientTransformation:
-        rate: optax.ScalarOrSchedule = self.learning_rate
-        if self.schedule == "one-cycle":
-            peak, warm_up = self.learning_rate, self.steps // 5
-            rate = optax.warmup_cosine_decay_schedule(peak / 25, peak, warm_up, self.steps)
+        rate = self._one_cycle if self.schedule == "one-cycle" else self.learning_rate
         return optax.adamw(rate, eps=self.epsilon, weight_decay=self.weight_decay)
+
+    def _one_cycle(self, step: Leaf) -> jax.Array:
+        """A linear rise from 1/25 of the rate over a fifth of training, then a cosine fall to 0.
+
+        It is `optax.warmup_cosine_decay_schedule`, which cannot take a traced number of steps.
+        """
+        warm_up = self.steps // 5
+        rising = (1 + 24 * step / jnp.maximum(warm_up, 1)) / 25
+        falling = (1 + jnp.cos(jnp.pi * (step - warm_up) / (self.steps - warm_up))) / 2
+        return self.learning_rate * jnp.where(step < warm_up, rising, falling)
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,7 @@ class Position:
     history: list[Line] = field(default_factory=list)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=0)
 def _initial(objective: Objective, optimizer: Optimizer, key: jax.Array, data: Tree) -> TrainState:
     return TrainState.of(objective.init(key, data), optimizer)
 

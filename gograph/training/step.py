@@ -83,7 +83,7 @@ def gradients(
 
 @partial(
     jax.jit,
-    static_argnames=("objective", "optimizer", "mesh"),
+    static_argnames=("objective", "mesh"),
     donate_argnames="state",
     compiler_options=COMPILER_OPTIONS,
 )
@@ -105,10 +105,10 @@ def train_steps(
     `s` takes row `s % steps`. `stop` is traced, so any stretch of an epoch runs the same
     program. Returns the new state and `total` plus the steps' losses.
     """
-    transformation = optimizer.build()
 
     def on_shard(batches: jax.Array, shared: Tree) -> tuple[TrainState, jax.Array]:
-        state, data, targets, stop, key, total = shared
+        optimizer, state, data, targets, stop, key, total = shared
+        transformation = optimizer.build()
 
         def draw(step: jax.Array) -> Tree:
             examples = batches[step % len(batches)]
@@ -133,4 +133,4 @@ def train_steps(
 
     specs = (P(None, AXIS), P())
     sharded = jax.shard_map(on_shard, mesh=mesh, in_specs=specs, out_specs=P(), check_vma=False)
-    return sharded(batches, (state, data, targets, stop, key, jnp.float32(total)))
+    return sharded(batches, (optimizer, state, data, targets, stop, key, jnp.float32(total)))

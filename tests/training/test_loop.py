@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import jax
 import numpy as np
+import optax
 import pytest
 
 from gograph import metrics
@@ -47,6 +48,23 @@ def test_it_learns_and_reports_each_epoch(toy):
     assert {line["steps"] for line in lines} == {-(-len(toy.tasks["mf"].train) // 22)}
     assert lines[-1]["loss"] < lines[0]["loss"] and lines[-1]["valid_fmax"] > lines[0]["valid_fmax"]
     assert [line["compile_seconds"] > 0 for line in lines] == [True, False, False, False]
+
+
+def test_one_compiled_step_serves_every_seed_rate_decay_and_length(toy):
+    method = Linear(schedule="one-cycle")
+    first, programs = fit(method, toy)[0], train_steps._cache_size()
+    for change in ({"seed": 1}, {"learning_rate": 0.5}, {"weight_decay": 0.1}, {"epochs": 2}):
+        other = fit(replace(method, **change), toy)[0]
+        kernels = (state["models"]["0"]["params"]["kernel"] for state in (first, other))
+        assert not np.array_equal(*kernels)
+    assert train_steps._cache_size() == programs
+
+
+@pytest.mark.parametrize("steps", [1, 4, 23])
+def test_one_cycle_is_the_warm_up_and_cosine_of_optax(steps):
+    expected = optax.warmup_cosine_decay_schedule(0.5 / 25, 0.5, steps // 5, steps)
+    found = jax.jit(Optimizer._one_cycle)(Optimizer(0.5, steps), np.arange(steps))
+    np.testing.assert_allclose(found, jax.jit(expected)(np.arange(steps)), atol=1e-6)
 
 
 def test_members_of_an_ensemble_are_the_models_of_successive_seeds(toy):
