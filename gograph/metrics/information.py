@@ -13,6 +13,9 @@ def information_accretion(labels: sparse.csr_array, ontology: Ontology) -> Float
     """[ontology terms] −log2 P(term | all its parents), from [proteins, terms] labels.
 
     As in CAFA 5 and 6, one imagined protein has every term, which keeps unseen terms finite.
+
+    Example:
+        >>> weights = information_accretion(task.train.matrix, task.ontology)
     """
     held = ontology.propagate(labels, roots=True).astype(np.int32)
     children, needed = ontology.parents.T.tocsr().astype(np.int32), np.diff(ontology.parents.indptr)
