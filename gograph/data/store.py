@@ -1,127 +1,128 @@
-"""Datasets and their parts on disk: JSON for names, and `.npy` arrays that are memory-mapped.
+"""Datasets on disk, and the ontology, proteins and labels that a saved model carries."""
 
-Each part's files start with the part's name, so several parts can share a folder. Only
-`save_dataset` is atomic by itself; the others write into a folder that their caller is drafting.
-"""
-
-import dataclasses
 import hashlib
 import json
 import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from scipy import sparse
-
-from gograph.core.arrays import strings
 from gograph.core.errors import GographError
-from gograph.core.evidence import Embeddings, Hits, Network, Sequences, Signatures
-from gograph.core.files import PathLike, replacing
+from gograph.core.files import (
+    SCRATCH,
+    PathLike,
+    check_folder,
+    checksums,
+    damaged,
+    finish_replacing,
+    kinds_of,
+    read_versioned,
+    replacing_in,
+    verify_checksums,
+    write_versioned,
+)
 from gograph.core.ontology import ASPECTS, Ontology
 from gograph.core.proteins import Proteins
-from gograph.core.task import Labels, Task
+from gograph.core.task import Labels, Task, aspect_task
+from gograph.data.consistency import label_rules, ontology_rules, protein_rules
 from gograph.data.dataset import Dataset
+from gograph.data.parts import FORMAT_VERSION, Encoding, PartReader, save_part
 
-FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 
-_TYPES = (Ontology, Proteins, Labels, Sequences, Signatures, Embeddings, Network, Hits)
-_BY_NAME = {kind.__name__: kind for kind in _TYPES}
+_LABEL_SETS = ("train", "valid", "test", "gained", "earlier")  # each is stored as ASPECT.SET
+# The files of every part that format 1 knew. Since then, an index lists its folder's files.
+_FORMAT_1_FILES = re.compile(
+    r"""(ontology | proteins | (mf|bp|cc)\.(train|valid|test)) \.json
+    | ( (mf|bp|cc) \.(train|valid|test) \.(rows | matrix\.(indices|indptr))
+      | ontology \.(aspects | slim | parents\.(indices|indptr))
+      | proteins \.( taxa | sequences\.(offsets|letters) | signatures\.matrix\.(indices|indptr)
+                  | embeddings\.(vectors|present) | hits\.(offsets|targets|bits|identity)
+                  | network\.(offsets|neighbours|weights|present|channels) )
+      ) \.npy""",
+    re.VERBOSE,
+)
 
 
-def _encode(value: Any, folder: Path, name: str) -> Any:
-    """What stands for a value in JSON, once its arrays are in files of their own."""
-    if isinstance(value, _TYPES):
-        fields = {
-            field.name: _encode(getattr(value, field.name), folder, f"{name}.{field.name}")
-            for field in dataclasses.fields(value)
-            if field.name != "copy_of"  # only a table in memory has copies
+class Contents(NamedTuple):
+    """What datasets and saved models both hold."""
+
+    ontology: Ontology
+    proteins: Proteins
+    labels: dict[str, dict[str, Labels]]  # by set ("train", "valid", …) and aspect
+
+    @classmethod
+    def of(
+        cls,
+        ontology: Ontology,
+        proteins: Proteins,
+        tasks: Iterable[Task],
+        **sets: dict[str, Labels],
+    ) -> "Contents":
+        tasks = list(tasks)
+        train = {aspect: labels for task in tasks for aspect, labels in task.other_aspects.items()}
+        train |= {task.aspect: task.train for task in tasks}
+        valid = {task.aspect: task.valid for task in tasks}
+        return cls(ontology, proteins, {"train": train, "valid": valid, **sets})
+
+    @classmethod
+    def read(cls, reader: PartReader, labels: Iterable[str]) -> "Contents":
+        """`labels` names the label parts to read, as in "mf.train"."""
+        ontology, proteins = reader.load("ontology"), reader.load("proteins")
+        reader.check("ontology", ontology_rules(ontology))
+        reader.check("proteins", protein_rules(proteins))
+        sets: dict[str, dict[str, Labels]] = {name: {} for name in _LABEL_SETS}
+        for part in labels:
+            aspect, name = part.split(".")
+            sets[name][aspect] = reader.load(part)
+            reader.check(part, label_rules(sets[name][aspect], len(proteins)))
+        return cls(ontology, proteins, sets)
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        parts: dict[str, Any] = {"ontology": self.ontology, "proteins": self.proteins}
+        for name, by_aspect in self.labels.items():
+            parts |= {f"{aspect}.{name}": labels for aspect, labels in by_aspect.items()}
+        return parts
+
+    @property
+    def tasks(self) -> dict[str, Task]:
+        return {
+            aspect: aspect_task(aspect, self.ontology, self.labels["train"], valid)
+            for aspect, valid in self.labels["valid"].items()
         }
-        return {"type": type(value).__name__, "fields": fields}
-    if sparse.issparse(value):
-        _encode(value.indptr, folder, f"{name}.indptr")
-        _encode(value.indices, folder, f"{name}.indices")
-        return {"type": "pattern", "shape": [int(size) for size in value.shape]}
-    if isinstance(value, np.ndarray) and value.dtype == object:
-        return {"type": "strings", "values": value.tolist()}
-    if isinstance(value, np.ndarray):
-        np.save(folder / f"{name}.npy", value)
-        return {"type": "array"}
-    if isinstance(value, dict):
-        return {"type": "mapping", "values": dict(sorted(value.items()))}
-    return value.item() if isinstance(value, np.generic) else value
+
+    def save(self, folder: Path) -> int:
+        """Returns the format version that it takes to read them."""
+        return max(save_part(value, folder, name) for name, value in self.parts.items())
 
 
-def _decode(entry: Any, folder: Path, name: str) -> Any:
-    def array(name: str) -> Any:
-        # Copy-on-write, since SciPy sorts and prunes its arrays in place.
-        return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
+def open_contents(
+    folder: Path, index: Mapping[str, Any], format_1_labels: Iterable[str], intact: bool = False
+) -> Contents:
+    """A folder's contents, checked against the checksums in its index.
 
-    match entry:
-        case {"type": "array"}:
-            return array(name)
-        case {"type": "strings", "values": values}:
-            return strings(values)
-        case {"type": "mapping", "values": values}:
-            return values
-        case {"type": "pattern", "shape": shape}:
-            indices, indptr = array(f"{name}.indices"), array(f"{name}.indptr")
-            return sparse.csr_array((np.ones(len(indices), bool), indices, indptr), tuple(shape))
-        case {"type": kind, "fields": fields}:
-            values = {key: _decode(part, folder, f"{name}.{key}") for key, part in fields.items()}
-            if kind == "Hits" and "searched" not in values:  # as format 1 stored them
-                return Hits.of(**values)
-            return _BY_NAME[kind](**values)
-    return entry
+    An index of format 1 has none and lists no files. There the caller says which label parts to
+    read, and their arrays are checked one by one unless they are known to be `intact`.
+    """
+    listed = index.get("checksums")
+    verify_checksums(folder, listed or {})
+    parts = (f"{aspect}.{name}" for aspect in ASPECTS for name in _LABEL_SETS)
+    labels = [part for part in parts if f"{part}.json" in listed] if listed else format_1_labels
+    return Contents.read(PartReader(folder, verified=intact or bool(listed)), labels)
 
 
-def _save(value: Any, folder: PathLike, name: str) -> None:
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    entry = {"format_version": FORMAT_VERSION} | _encode(value, Path(folder), name)
-    Path(folder, f"{name}.json").write_text(json.dumps(entry))
-
-
-def _load(folder: PathLike, name: str) -> Any:
-    """A part, or for a name that is no part, its JSON as it is."""
+def own_files(index: Path) -> list[Path]:
+    """The files that gograph wrote beside the index of a dataset or model, even a damaged one."""
+    if not index.exists():
+        return []
     try:
-        entry = json.loads(Path(folder, f"{name}.json").read_text())
-        if entry["format_version"] > FORMAT_VERSION:
-            raise GographError(
-                f"{folder} has format version {entry['format_version']}, and this gograph reads "
-                f"up to {FORMAT_VERSION}; upgrade gograph"
-            )
-        return _decode(entry, Path(folder), name)
-    except (FileNotFoundError, ValueError, KeyError, EOFError) as error:
-        raise GographError(
-            f"{folder} is incomplete or damaged ({name}: {error}); copy or make it again"
-        ) from None
-
-
-def save_ontology(ontology: Ontology, folder: PathLike) -> None:
-    _save(ontology, folder, "ontology")
-
-
-def load_ontology(folder: PathLike) -> Ontology:
-    return _load(folder, "ontology")
-
-
-def save_proteins(proteins: Proteins, folder: PathLike) -> None:
-    _save(proteins, folder, "proteins")
-
-
-def load_proteins(folder: PathLike) -> Proteins:
-    return _load(folder, "proteins")
-
-
-def save_task(task: Task, folder: PathLike) -> None:
-    _save(task.train, folder, f"{task.aspect}.train")
-    _save(task.valid, folder, f"{task.aspect}.valid")
-
-
-def load_task(folder: PathLike, aspect: str, ontology: Ontology) -> Task:
-    train, valid = (_load(folder, f"{aspect}.{part}") for part in ("train", "valid"))
-    return Task(aspect, ontology, train, valid)
+        names = json.loads(index.read_bytes())["checksums"]
+    except (ValueError, KeyError, TypeError):
+        names = [path.name for path in index.parent.iterdir()]
+        weights = [] if index.name == MANIFEST else [f"{each}.safetensors" for each in ASPECTS]
+        names = [*filter(_FORMAT_1_FILES.fullmatch, names), *weights]
+    return [index, *(path for path in index.parent.iterdir() if path.name in names)]
 
 
 def checksum(path: Path) -> str:
@@ -146,48 +147,114 @@ def _counts(dataset: Dataset) -> dict[str, Any]:
     return counts | dataset.manifest.get("counts", {})
 
 
-def is_dataset(folder: PathLike) -> bool:
-    return Path(folder, MANIFEST).is_file() and Path(folder, "proteins.json").is_file()
+def _fingerprint(digests: Mapping[str, str]) -> str:
+    listing = "".join(f"{name} {digest}\n" for name, digest in sorted(digests.items()))
+    return hashlib.sha256(listing.encode()).hexdigest()
 
 
-def foreign_files(folder: PathLike) -> list[str]:
-    """What a dataset's folder holds that `save_dataset` did not put there."""
-    parts = rf"manifest|ontology|proteins|({'|'.join(ASPECTS)})\.(train|valid|test)"
-    own = re.compile(rf"({parts})(\.json|[.a-z_]*\.npy)|\.DS_Store")
-    return sorted(path.name for path in Path(folder).iterdir() if not own.fullmatch(path.name))
+def _essential_digests(contents: Contents, folder: Path) -> dict[str, str]:
+    """The SHA-256 of each file that format 1 would have written for the contents in `folder`.
 
-
-def save_dataset(dataset: Dataset, folder: PathLike) -> dict[str, Any]:
-    """Writes or replaces the folder, and returns the manifest with its counts and fingerprint.
-
-    The fingerprint is a digest of the contents alone, not of where or when they were read.
+    Runs find their dataset by a fingerprint of these, so it must not change with gograph's version.
     """
-    with replacing(folder) as draft:
-        save_ontology(dataset.ontology, draft)
-        save_proteins(dataset.proteins, draft)
-        for task in dataset.tasks.values():
-            save_task(task, draft)
-        for aspect, labels in dataset.test.items():
-            _save(labels, draft, f"{aspect}.test")
-        listing = "".join(f"{file.name} {checksum(file)}\n" for file in sorted(draft.iterdir()))
+    digests = {}
+    for name, value in contents.parts.items():
+        if _FORMAT_1_FILES.fullmatch(f"{name}.json"):
+            encoding = Encoding(essentials=True)
+            text = encoding.text(value, name)
+            digests[f"{name}.json"] = hashlib.sha256(text.encode()).hexdigest()
+            digests |= {file: checksum(folder / file) for file in encoding.arrays}
+    return digests
+
+
+def is_dataset(folder: PathLike) -> bool:
+    finish_replacing(Path(folder))
+    has_parts = Path(folder, MANIFEST).is_file() and Path(folder, "proteins.json").is_file()
+    return has_parts or "dataset" in kinds_of(Path(folder))
+
+
+def check_dataset_folder(
+    folder: PathLike, overwrite: bool, inputs: Iterable[PathLike | None] = ()
+) -> None:
+    """Raise, before any work, unless the folder is new, empty, or a dataset to overwrite."""
+    path, inputs = Path(folder), [Path(each) for each in inputs if each]
+    check_folder(path, inputs, "dataset")
+    if is_dataset(path):
+        if not overwrite:
+            raise GographError(f"{path} already holds a dataset; add --overwrite or change --out")
+        if used := {each.resolve() for each in inputs} & set(own_files(path.resolve() / MANIFEST)):
+            raise GographError(f"{min(used)} is one of the inputs; choose another --out")
+    elif path.exists() and not all(each.name.startswith(SCRATCH) for each in path.iterdir()):
+        raise GographError(f"{path} exists and is not a dataset; choose another --out")
+
+
+def save_dataset(dataset: Dataset, folder: PathLike, overwrite: bool = True) -> dict[str, Any]:
+    """Write a dataset, whole or not at all. Files in the folder that are not gograph's stay.
+
+    Args:
+        dataset: What to write.
+        folder: Where. It need not exist.
+        overwrite: Whether to replace a dataset that is there.
+
+    Returns:
+        The manifest, with counts and a fingerprint. That is a digest of the contents alone, not
+        of where or when they were read.
+
+    Example:
+        >>> save_dataset(load_dataset("data"), "copy")["fingerprint"]
+    """
+    sets = {"test": dataset.test, "gained": dataset.gained, "earlier": dataset.earlier}
+    contents = Contents.of(dataset.ontology, dataset.proteins, dataset.tasks.values(), **sets)
+    target = Path(folder)
+    with replacing_in(target, lambda place: own_files(place / MANIFEST)) as draft:
+        version = contents.save(draft)
         own = {
-            "format_version": FORMAT_VERSION,
-            "fingerprint": hashlib.sha256(listing.encode()).hexdigest(),
+            "format_version": version,
+            "fingerprint": _fingerprint(_essential_digests(contents, draft)),
             "counts": _counts(dataset),
+            "checksums": checksums(draft),
         }
         manifest = own | dataset.manifest | own
-        (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+        write_versioned(draft / MANIFEST, manifest, version)
+        # The folder may have changed since the caller checked it, before the long work.
+        if not is_dataset(target):
+            if taken := [path.name for path in draft.iterdir() if (target / path.name).exists()]:
+                raise GographError(f"{target} holds {taken[0]} but is no dataset; move that file")
+        elif not overwrite:
+            raise GographError(f"{target} already holds a dataset; add --overwrite or change --out")
     return manifest
 
 
 def load_dataset(folder: PathLike) -> Dataset:
-    """The dataset in a folder. An aspect is missing from `test` if it has no test proteins."""
-    if not Path(folder, MANIFEST).is_file():
+    """The dataset in a folder. Every file is checked, and a damaged one is refused by name.
+
+    Args:
+        folder: The `--out` of `gograph prepare`.
+
+    Returns:
+        The dataset. An aspect is missing from its `test` if it has no test proteins.
+
+    Example:
+        >>> load_dataset("data").tasks["mf"].train.matrix.shape
+    """
+    path = Path(folder)
+    finish_replacing(path)
+    if not (path / MANIFEST).is_file():
         raise GographError(
             f"{folder} is not a dataset (it has no {MANIFEST}); make one with `gograph prepare`"
         )
-    manifest = _load(folder, "manifest")
-    ontology, counts = load_ontology(folder), manifest["counts"]
-    tasks = {aspect: load_task(folder, aspect, ontology) for aspect in ASPECTS if aspect in counts}
-    test = {aspect: _load(folder, f"{aspect}.test") for aspect in tasks if counts[aspect]["test"]}
-    return Dataset(ontology, load_proteins(folder), tasks, test, manifest)
+    manifest = read_versioned(path / MANIFEST, FORMAT_VERSION, ("fingerprint", "counts"))
+    counts = manifest["counts"]
+    aspects = [aspect for aspect in ASPECTS if aspect in counts]
+    labels = [f"{aspect}.{name}" for aspect in aspects for name in ("train", "valid")]
+    labels += [f"{aspect}.test" for aspect in aspects if counts[aspect]["test"]]
+    intact = "checksums" in manifest or manifest["fingerprint"] == _fingerprint(
+        {file.name: checksum(file) for file in own_files(path / MANIFEST) if file.name != MANIFEST}
+    )
+    contents = open_contents(path, manifest, labels, intact)  # it names the file, if it can
+    if not intact:
+        raise damaged(path, f"its files no longer match the fingerprint in {MANIFEST}")
+    sets = contents.labels
+    test = {aspect: labels for aspect, labels in sets["test"].items() if len(labels)}
+    later = {"gained": sets["gained"], "earlier": sets["earlier"]}
+    return Dataset(contents.ontology, contents.proteins, contents.tasks, test, manifest, **later)

@@ -1,6 +1,5 @@
 """The model bundle: a folder that holds all that prediction needs, so a copy works alone."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,19 +7,26 @@ import numpy as np
 
 from gograph.core.arrays import Floats, Ints
 from gograph.core.errors import GographError
-from gograph.core.files import PathLike, read_versioned, replacing
+from gograph.core.files import (
+    PathLike,
+    checksums,
+    finish_replacing,
+    read_versioned,
+    replacing_in,
+    write_versioned,
+)
 from gograph.core.ontology import Ontology
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
-from gograph.data import store
+from gograph.data.store import Contents, open_contents, own_files
 from gograph.formats.tensors import load_tensors, save_tensors
 from gograph.methods.base import Method, State
 from gograph.methods.config import method_from_dict, method_to_dict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUNDLE = "model"  # its folder inside a run
-_INDEX = "bundle.json"
+INDEX = "bundle.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,39 +54,45 @@ class Bundle:
 
 def save_bundle(bundle: Bundle, path: PathLike) -> None:
     index = {
-        "format_version": FORMAT_VERSION,
         "config": method_to_dict(bundle.method),
         "aspects": {
             aspect: {"threshold": model.threshold, "precision": model.precision.tolist()}
             for aspect, model in bundle.models.items()
         },
     }
-    with replacing(path) as folder:
-        folder.mkdir()
-        store.save_ontology(bundle.ontology, folder)
-        store.save_proteins(bundle.proteins, folder)
+    tasks = (model.task for model in bundle.models.values())
+    with replacing_in(path, lambda folder: own_files(folder / INDEX)) as draft:
+        Contents.of(bundle.ontology, bundle.proteins, tasks).save(draft)
         for aspect, model in bundle.models.items():
-            store.save_task(model.task, folder)
-            save_tensors(model.state, folder / f"{aspect}.safetensors")
-        (folder / _INDEX).write_text(json.dumps(index, indent=1))
+            save_tensors(model.state, draft / f"{aspect}.safetensors")
+        write_versioned(draft / INDEX, index | {"checksums": checksums(draft)}, FORMAT_VERSION)
 
 
 def load_bundle(path: PathLike) -> Bundle:
-    """From a finished run's folder, or from a bundle copied out of one."""
-    folder = Path(path) if (Path(path) / _INDEX).exists() else Path(path) / BUNDLE
-    if not (folder / _INDEX).exists():
-        if (Path(path) / "run.json").exists():
-            raise GographError(f"{path} has not finished training; run its `gograph train` again")
-        raise GographError(f"{path} is not a run; give the --out folder of `gograph train`")
-    index = read_versioned(folder / _INDEX, FORMAT_VERSION)
-    ontology = store.load_ontology(folder)
+    """From a finished run's folder, or from a bundle copied out of one. Every file is checked."""
+    folder = find_bundle(Path(path))
+    index = read_versioned(folder / INDEX, FORMAT_VERSION, ("config", "aspects"))
+    labels = [f"{aspect}.{name}" for aspect in index["aspects"] for name in ("train", "valid")]
+    contents = open_contents(folder, index, labels)
+    tasks = contents.tasks
     models = {
         aspect: Model(
-            store.load_task(folder, aspect, ontology),
+            tasks[aspect],
             load_tensors(folder / f"{aspect}.safetensors")[0],
             entry["threshold"],
             np.asarray(entry["precision"], np.float32),
         )
         for aspect, entry in index["aspects"].items()
     }
-    return Bundle(method_from_dict(index["config"]), store.load_proteins(folder), ontology, models)
+    return Bundle(method_from_dict(index["config"]), contents.proteins, contents.ontology, models)
+
+
+def find_bundle(path: Path) -> Path:
+    """The bundle's folder, given that or its run's."""
+    finish_replacing(path.parent if path.name == BUNDLE else path)
+    for folder in (path, path / BUNDLE):
+        if (folder / INDEX).exists():
+            return folder
+    if (path / "run.json").exists():
+        raise GographError(f"{path} has not finished training; run its `gograph train` again")
+    raise GographError(f"{path} is not a run; give the --out folder of `gograph train`")

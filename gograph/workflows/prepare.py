@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from gograph.data.deepgraphgo_folder import read_authors_folder, require_disjoin
 from gograph.data.edges import MAX_EDGES, EdgeStore
 from gograph.data.names import Names
 from gograph.data.splits import PARTS, choose_split, make_tasks, strata_of
-from gograph.data.store import checksum, foreign_files, is_dataset, save_dataset
+from gograph.data.store import check_dataset_folder, checksum, save_dataset
 from gograph.formats.obo import read_obo
 from gograph.formats.signatures import signature_blocks
 from gograph.formats.text import Paths, expand
@@ -75,7 +76,7 @@ def prepare(
         raise GographError(f"--max_edges must be 1 or more, not {max_edges}")
     rule = None if deepgraphgo else choose_split(split, valid_from, test_from, fractions, seed)
     aspects, codes = parse_aspects(aspect), parse_evidence(evidence)
-    _require_free(Path(out), overwrite)
+    check_dataset_folder(out, overwrite, [deepgraphgo, *chain(*files.values())])
 
     dag, names, report = read_obo(files["ontology"][0]), Names(), CoverageReport("labelled")
     reader = AnnotationReader(dag, names, report, codes, keep_protein_binding)
@@ -122,7 +123,7 @@ def prepare(
         "sources": {flag: list(map(_source, paths)) for flag, paths in files.items() if paths},
     }
     dataset = Dataset(dag, proteins, tasks, test, manifest)
-    dataset = dataclasses.replace(dataset, manifest=save_dataset(dataset, out))
+    dataset = dataclasses.replace(dataset, manifest=save_dataset(dataset, out, overwrite))
     print(*report.lines(), *_summary(dataset), f"Wrote {out}", sep="\n")
     return dataset
 
@@ -133,17 +134,6 @@ def _files(**patterns: Paths) -> dict[str, list[Path]]:
         if len(files[flag]) > 1:
             raise GographError(f"--{flag} takes one file, but {patterns[flag]} matches several")
     return files
-
-
-def _require_free(out: Path, overwrite: bool) -> None:
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
-        return
-    if not is_dataset(out):
-        raise GographError(f"{out} exists and is not a dataset; choose another --out")
-    if not overwrite:
-        raise GographError(f"{out} already holds a dataset; add --overwrite or change --out")
-    if foreign := foreign_files(out):
-        raise GographError(f"replacing {out} would delete {foreign[0]}; move that out first")
 
 
 def _source(path: Path) -> dict[str, Any]:

@@ -22,3 +22,17 @@ def test_a_file_cut_short_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:-8])
     with pytest.raises(GographError, match="state is damaged"):
         load_tensors(path)
+
+
+def test_a_zeroed_tail_is_named(tmp_path):
+    path = tmp_path / "state"
+    save_tensors({"x": np.ones(100)}, path)
+    path.write_bytes(path.read_bytes()[:-8] + bytes(8))
+    with pytest.raises(GographError, match="state is damaged"):
+        load_tensors(path)
+
+
+def test_the_file_has_the_permissions_of_any_other(tmp_path):
+    save_tensors({"x": np.ones(1)}, tmp_path / "state")
+    (tmp_path / "other").touch()
+    assert (tmp_path / "state").stat().st_mode == (tmp_path / "other").stat().st_mode

@@ -112,7 +112,7 @@ def test_twenty_kills_end_in_the_unbroken_run(data, tmp_path):
     run, rng = tmp_path / "killed", np.random.default_rng(0)
     call = arguments | {"out": run, "checkpoint_seconds": 0}
     moments = [(rng.integers(1, 130), str(run)) for _ in range(18)]
-    moments += [(1, "fitted.safetensors"), (rng.integers(1, 12), ".model.")]
+    moments += [(1, "fitted.safetensors"), (rng.integers(1, 4), "ontology.")]
     while_saving, epochs = 0, []
     for operations, where in moments:
         child = spawn(scenarios.train_until_killed, operations, where, call)

@@ -174,9 +174,8 @@ def test_nothing_is_overwritten_unasked_and_only_datasets_ever(tmp_path):
         prepare(tmp_path, out=tmp_path)
     for name in ("notes.txt", "scores.json"):
         mine = write(tmp_path / "data" / name, "{}")
-        with pytest.raises(GographError, match=f"would delete {name}"):
-            prepare(tmp_path)
-        mine.unlink()
+        prepare(tmp_path)
+        assert mine.read_text() == "{}"
 
 
 def test_the_command_writes_a_manifest_without_importing_jax(tmp_path):
