@@ -1,7 +1,7 @@
 """The Gene Ontology as a DAG over term indices."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,8 @@ class Ontology:
     obsolete: dict[str, str]  # obsolete id -> the live id that replaces it, or ""
     slim: Bools  # [terms], the generic GO slim; all false if the file does not mark it
     release: str
+    subsets: dict[str, list[str]] = field(default_factory=dict)  # e.g. goslim_plant -> live ids
+    ec_numbers: dict[str, list[str]] = field(default_factory=dict)  # live id -> e.g. 2.7.1.1
 
     def __len__(self) -> int:
         return len(self.ids)
