@@ -1,21 +1,37 @@
 """A command is a set of absl flags, handed to the Python function of the same name."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from absl import flags
+from absl import app, flags, logging
 
 import gograph
 from gograph.core.errors import GographError, unknown
 
 Show = Callable[[Any, dict[str, Any]], None]
 
+_FLAG = re.compile(r"(?:--|-(?=[a-zA-Z]))([^=]+)(=.*)?", re.DOTALL)
+_SHORT_HELP = {"--help", "-h", "--helpshort", "-?"}
+_FLAGFILE_HELP = "A file of flags, one a line. Those after it on the command line override it"
+
+# The flags of every command: --plugin, and absl's own for logging, debugging and profiling.
+_SHARED = flags.FlagValues()
+flags.DEFINE_multi_string(
+    "plugin", None, "A Python file that defines methods of your own", flag_values=_SHARED
+)
+_ABSL = [flag for module in (logging, app) for flag in flags.FLAGS.get_flags_for_module(module)]
+for _flag in _ABSL:
+    _SHARED[_flag.name] = _flag
+
 
 class Command:
     """Flags that were not given are not passed, so each default is written once, in Python."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, positional: str | None = None) -> None:
+        """`positional` is a flag whose value may also stand alone, as in `gograph info RUN`."""
+        self.name, self.positional = name, positional
         self.flags = flags.FlagValues()
         self.required: list[str] = []
         self._show: Show = lambda result, given: None
@@ -37,49 +53,117 @@ class Command:
         self.required += [name] * required
 
     def run(self, arguments: list[str]) -> None:
-        if "--help" in arguments or "-h" in arguments:
-            print(self._help())
+        if "--helpxml" in arguments:
+            self._all_flags().write_help_in_xml_format()
+        elif "--helpfull" in arguments or _SHORT_HELP.intersection(arguments):
+            print(self._help(full="--helpfull" in arguments))
         else:
             given = self._parse(arguments)
-            self._show(getattr(gograph, self.name)(**given), given)
+            if any(flag.present for flag in _ABSL):
+                _run_as_absl_app(lambda: self._call(given))
+            else:
+                self._call(given)
 
-    def _help(self) -> str:
+    def _call(self, given: dict[str, Any]) -> None:
+        if files := _SHARED["plugin"].value:
+            gograph.load_plugins(files)
+        self._show(getattr(gograph, self.name)(**given), given)
+
+    def _all_flags(self) -> flags.FlagValues:
+        together = flags.FlagValues()
+        together.append_flag_values(self.flags)
+        together.append_flag_values(_SHARED)
+        return together
+
+    def _help(self, full: bool) -> str:
+        texts = {name: self.flags[name].help for name in self.flags}
+        texts |= {"plugin": _SHARED["plugin"].help, "flagfile": _FLAGFILE_HELP}
+        if full:
+            texts |= {flag.name: " ".join(str(flag.help).split()) for flag in _ABSL}
+        else:
+            texts["helpfull"] = "Also list absl's flags for logging, debugging and profiling"
         lines = [f"gograph {self.name}: {gograph.COMMANDS[self.name]}.", ""]
-        for name in self.flags:
+        for name, text in texts.items():
             lead = f"  --{name:<16} "
-            text = self.flags[name].help
             lines.append(flags.text_wrap(text, 100, " " * len(lead), lead))
         return "\n".join(lines)
 
     def _parse(self, arguments: list[str]) -> dict[str, Any]:
-        self.flags.unparse_flags()  # absl remembers the last call, even one that failed
+        known, see_help = self._all_flags(), f"see `gograph {self.name} --help`"
+        known.unparse_flags()  # absl remembers the last call, even one that failed
+        typed = list(_spelled_out(arguments, known))
         try:
-            _, *stray = self.flags([self.name, *self._spelled_out(arguments)])
+            _, *stray = known([self.name, *_with_flagfiles(typed, known)])
         except flags.UnrecognizedFlagError as error:
-            raise unknown("flag", f"--{error.flagname}", (f"--{f}" for f in self.flags)) from None
+            offered = [*self.flags, "plugin", "flagfile", "verbosity"]
+            raise unknown("flag", f"--{error.flagname}", (f"--{f}" for f in offered)) from None
         except flags.Error as error:
-            raise GographError(f"{error}; see `gograph {self.name} --help`") from None
-        if stray:
-            raise GographError(f"{stray[0]!r} belongs to no flag; see `gograph {self.name} --help`")
+            raise GographError(f"{error}; {see_help}") from None
         given = {name: self.flags[name].value for name in self.flags if self.flags[name].present}
+        if stray and self.positional and self.positional not in given:
+            given[self.positional] = stray.pop(0)
+        if stray:
+            raise GographError(f"{stray[0]!r} belongs to no flag; {see_help}")
+        # Only flags typed twice are a mistake. To override a flag file is its ordinary use.
+        counts = Counter(flag[1] for flag in map(_FLAG.fullmatch, typed) if flag)
         for name in given:
-            if self.flags[name].present > 1 and not self._repeats(name):
+            if counts[name] + counts[f"no{name}"] > 1 and not _repeats(name, known):
                 raise GographError(f"--{name} takes one value, but was given more than once")
         if missing := [f"--{name}" for name in self.required if name not in given]:
             raise GographError(f"{self.name} needs {' and '.join(missing)}")
         return given
 
-    def _repeats(self, name: str) -> bool:
-        return name in self.flags and isinstance(self.flags[name], flags.MultiFlag)
 
-    def _spelled_out(self, arguments: list[str]) -> Iterator[str]:
-        """Reads `--network a b`, as a shell expands a glob, as `--network a --network b`."""
-        name, has_value = "", False
-        for argument in arguments:
-            if argument.startswith("--"):
-                name, equals, value = argument[2:].partition("=")
-                name, has_value = name.replace("-", "_"), bool(equals)
-                yield f"--{name}{equals}{value}"
-            else:
-                yield f"--{name}={argument}" if has_value and self._repeats(name) else argument
-                has_value = True
+def _repeats(name: str, known: flags.FlagValues) -> bool:
+    return name in known and isinstance(known[name], flags.MultiFlag)
+
+
+def _spelled_out(arguments: Iterable[str], known: flags.FlagValues) -> Iterator[str]:
+    """Reads `--network a b`, as a shell expands a glob, as `--network a --network b`."""
+    name, has_value = "", False
+    for argument in arguments:
+        awaits_value = name in known and not (has_value or known[name].boolean)
+        flag = _FLAG.fullmatch(argument)
+        if flag and (argument.startswith("--") or not awaits_value):
+            name, has_value = flag[1].replace("-", "_"), bool(flag[2])
+            yield f"--{name}{flag[2] or ''}"
+        else:
+            yield f"--{name}={argument}" if has_value and _repeats(name, known) else argument
+            has_value = True
+
+
+def _with_flagfiles(arguments: list[str], known: flags.FlagValues) -> list[str]:
+    """The arguments with each `--flagfile` replaced by its lines.
+
+    absl reads a line as one argument. `--out DIR`, as copied from a command, is accepted too.
+    """
+    try:
+        lines = known.read_flags_from_files(arguments)
+    except UnicodeError:
+        raise GographError("a --flagfile is not text in UTF-8; save it again as that") from None
+    expanded = []
+    for line in lines:
+        if line in arguments:
+            expanded.append(line)
+        elif (text := line.lstrip("\ufeff")) and not text.startswith("#"):
+            expanded += _spelled_out([re.sub(r"^(--[\w-]+)\s+", r"\1=", text)], known)
+    return expanded
+
+
+def _run_as_absl_app(call: Callable[[], None]) -> None:
+    """Let absl act on its own flags. It takes over the process's logging, so only on request."""
+
+    def parse(argv: list[str]) -> list[str]:
+        flags.FLAGS.mark_as_parsed()  # its flags are the very objects that the command has parsed
+        flags.FLAGS.verbosity = (
+            flags.FLAGS.verbosity
+        )  # or absl would raise it from warnings to info
+        if flags.FLAGS.log_dir:
+            logging.get_absl_handler().use_absl_log_file("gograph")
+        return argv
+
+    try:
+        app.run(lambda argv: call(), ["gograph"], parse)
+    except SystemExit as stop:  # absl ends every call with one
+        if stop.code:
+            raise
