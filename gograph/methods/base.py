@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gograph.core.arrays import Ints
 from gograph.core.evidence import DEFAULT_EMBEDDING_MODEL
 from gograph.core.proteins import EVIDENCE, Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Task
-from gograph.exporting.portable import Portable
-from gograph.training.context import FitContext
+
+if TYPE_CHECKING:  # these import JAX, which reading a model's settings should not wait for
+    from gograph.exporting.portable import Portable
+    from gograph.training.context import FitContext
 
 # Nested dicts with string keys and arrays for leaves, so one save and load serves every method.
 State: TypeAlias = dict[str, Any]
@@ -58,7 +60,7 @@ class Method(ABC):
         """The training proteins with only the evidence that a saved model has to carry."""
         return proteins.without(*set(EVIDENCE) - self.needs - {"sequences", "hits"})
 
-    def portable(self, proteins: Proteins) -> Portable | None:
+    def portable(self, proteins: Proteins) -> "Portable | None":
         """The model's equations in the form that `export` writes, if it has such a form."""
         return None
 
@@ -67,7 +69,7 @@ class Method(ABC):
         return task.valid.rows
 
     @abstractmethod
-    def fit(self, task: Task, proteins: Proteins, context: FitContext) -> State:
+    def fit(self, task: Task, proteins: Proteins, context: "FitContext") -> State:
         """Learn from the task. The task is stored beside the state, which need not repeat it."""
 
     @abstractmethod

@@ -5,52 +5,83 @@ import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import MISSING, Field, fields
-from importlib import resources
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, TypeAlias, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeAlias, Union, get_args, get_origin, get_type_hints
 
 from gograph.core.errors import GographError, unknown
 from gograph.core.files import PathLike
 from gograph.methods.base import Method
-from gograph.methods.registry import METHODS, method_class
+from gograph.methods.registry import (
+    METHODS,
+    PRESETS,
+    find,
+    method_class,
+    method_name,
+    plugin_names,
+    preset_names,
+    register,
+)
 
 Settings: TypeAlias = Mapping[str, Any]
 Overrides: TypeAlias = Settings | Iterable[str]  # {"a.b": 1}, or ["a.b=1"]
 
 _EMPTY: Settings = {}
 _NAMING = {"method", "extends"}
-_PRESETS = resources.files("gograph") / "presets"
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
-def preset_names() -> list[str]:
-    names = (file.name for file in _PRESETS.iterdir())
-    return sorted(name.removesuffix(".toml") for name in names if name.endswith(".toml"))
-
-
 def load_config(config: PathLike | Method, overrides: Overrides = ()) -> Method:
-    """The method that a preset's name or a TOML file describes, with some settings replaced."""
+    """A method with its settings.
+
+    Args:
+        config: The name of a preset or a method, a TOML file, or a method.
+        overrides: Settings to replace, as `{"k": 5}` or `["k=5"]`. One that the method lacks
+            goes to every method inside it that has it, and `seed` always does.
+
+    Example:
+        >>> load_config("deepgraphgo", {"k": 5}).k
+        5
+    """
     method = config if isinstance(config, Method) else _Reader().open(os.fspath(config))
-    return _Reader().method(_table_of(overrides), method)
+    method = _Reader().method(_table_of(overrides), method)
+    method_from_dict(method_to_dict(method))  # so that no model is trained that cannot be loaded
+    return method
 
 
 def method_to_dict(method: Method) -> dict[str, Any]:
     """Every setting, as JSON types, so that a later change of a default does not alter it."""
     settings = {field.name: _plain(getattr(method, field.name)) for field in fields(method)}
-    return {"method": _name(method), **settings}
+    return {"method": method_name(type(method)), **settings}
 
 
 def method_from_dict(table: Settings) -> Method:
+    """The method that `method_to_dict` described. Its name can only select a known method."""
+    for name in _stored_names(table):
+        if name not in METHODS and name not in plugin_names():
+            raise GographError(
+                f"this model's method, {name!r}, is not part of this gograph; give the file that "
+                "defines it as --plugin FILE.py, or install the package that provides it"
+            )
     return _Reader().method(table)
+
+
+def _stored_names(table: Settings) -> Iterator[str]:
+    if isinstance(name := table.get("method"), str):
+        yield name
+    for value in table.values():
+        if isinstance(value, Mapping):
+            yield from _stored_names(value)
 
 
 def result_settings(value: Any) -> Any:
     """A method as in `method_to_dict`, without the settings that cannot change its result."""
     if isinstance(value, Method):
         settings = {f.name: getattr(value, f.name) for f in fields(value) if f.compare}
-        value = {"method": _name(value), **settings}
+        value = {"method": method_name(type(value)), **settings}
     if isinstance(value, dict):
         return {name: result_settings(item) for name, item in value.items()}
     return _plain(value)
@@ -66,14 +97,6 @@ def differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
     elif old != new:
         was, now = (v.get("method", v) if isinstance(v, dict) else v for v in (old, new))
         yield f"{key} was {was} and is now {now}"
-
-
-def _name(method: Method) -> str:
-    names = {path: name for name, path in METHODS.items()}
-    path = f"{type(method).__module__}:{type(method).__name__}"
-    if path not in names:
-        raise GographError(f"{path} cannot be saved; add it to gograph.methods.registry.METHODS")
-    return names[path]
 
 
 def _plain(value: Any) -> Any:
@@ -124,13 +147,18 @@ class _Reader:
 
     def open(self, name: str) -> Method:
         if name in preset_names():
-            file: Any = _PRESETS / f"{name}.toml"
+            file: Any = PRESETS / f"{name}.toml"
+        elif Path(name).suffix == ".py":
+            raise GographError(f"{name} is code; give it as --plugin, and its method as --config")
         elif (self.folder / name).is_file():
             file = (self.folder / name).resolve()
         elif Path(name).suffix == ".toml" or len(Path(name).parts) > 1:
             raise GographError(f"there is no config file {self.folder / name}; check the path")
+        elif offer := find(name):
+            return offer if isinstance(offer, Method) else self.method({"method": name})
         else:
-            raise unknown("preset", name, preset_names())
+            error = unknown("preset", name, [*preset_names(), *plugin_names()])
+            raise GographError(f"{error}. For a method of your own, give its file with --plugin")
         if str(file) in self.chain:
             raise GographError(f"{name} extends itself; extend a preset or another file")
         reader = _Reader(Path(str(file)).parent, (*self.chain, str(file)))
@@ -154,9 +182,10 @@ class _Reader:
             raise GographError("`method` and `extends` are both given; keep one")
         if name is not None:
             kind = method_class(str(name))
-            values = {field.name: _default(field) for field in fields(kind)}
+            values = {field.name: _default(field, field.name in own) for field in fields(kind)}
         elif base := base if parent is None else self.open(str(parent)):
             kind = type(base)
+            register(kind)
             values = {field.name: getattr(base, field.name) for field in fields(base)}
         else:
             raise GographError('no method is named; add `extends = "PRESET"` or `method = "NAME"`')
@@ -176,10 +205,15 @@ class _Reader:
 
     def value(self, key: str, given: Any, kind: Any, current: Any, outer: Settings) -> Any:
         """`given` as a `kind`. Text is parsed, since that is all that `--set` can give."""
-        if get_origin(kind) is UnionType:
+        if get_origin(kind) in (UnionType, Union) and NoneType in get_args(kind):
             if str(given).lower() == "none":
                 return None
-            (kind,) = set(get_args(kind)) - {NoneType}
+            kind = reduce(or_, (each for each in get_args(kind) if each is not NoneType))
+        if get_origin(kind) is Literal:
+            choices = {str(choice): choice for choice in get_args(kind)}
+            if str(given) not in choices:
+                raise unknown(key, str(given), choices)
+            return choices[str(given)]
         if get_origin(kind) is tuple:
             if isinstance(given, str):
                 given = [item.strip(" \"'") for item in given.strip("[]()").split(",") if item]
@@ -195,8 +229,13 @@ class _Reader:
                 name: self.value(f"{key}.{name}", item, get_args(kind)[1], current.get(name), outer)
                 for name, item in {**current, **given}.items()
             }
-        if not issubclass(kind, Method):
+        if kind in _WANTED:
             return _scalar(key, given, kind)
+        if get_origin(kind) or not (isinstance(kind, type) and issubclass(kind, Method)):
+            raise GographError(
+                f"the setting {key} has a type that cannot be saved, {kind}; use int, float, "
+                "bool, str, a method, or one of them as in `tuple[int, ...]` or `int | None`"
+            )
         if isinstance(given, Method):
             given, current = _EMPTY, given
         try:
@@ -205,12 +244,16 @@ class _Reader:
         except GographError as error:
             raise GographError(f"{key}: {error}") from None
         if not isinstance(method, kind):
-            raise GographError(f"{key} must be a {kind.__name__}, not {_name(method)}")
+            raise GographError(f"{key} must be a {kind.__name__}, not {method_name(type(method))}")
         return method
 
 
-def _default(field: Field[Any]) -> Any:
-    return field.default if field.default_factory is MISSING else field.default_factory()
+def _default(field: Field[Any], is_given: bool) -> Any:
+    if field.default_factory is not MISSING:
+        return field.default_factory()
+    if field.default is MISSING and not is_given:
+        raise GographError(f"the setting {field.name} has no default; give it one in its class")
+    return field.default
 
 
 def _scalar(key: str, given: Any, kind: type) -> Any:

@@ -88,6 +88,13 @@ class Ensemble(Method):
             filter(None, (part.residues_read for part in self.components.values())), default=None
         )
 
+    def resolve(self, proteins: Proteins) -> Method:
+        components = {
+            name: method if name in self.runs else method.resolve(proteins)
+            for name, method in self.components.items()
+        }
+        return replace(self, components=components)
+
     def evidence_to_save(self, proteins: Proteins) -> Proteins:
         parts = [super().evidence_to_save(proteins)]
         parts += [method.evidence_to_save(proteins) for method in self.components.values()]

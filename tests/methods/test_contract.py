@@ -5,7 +5,6 @@ import subprocess
 import sys
 from dataclasses import fields, replace
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +25,8 @@ from gograph.methods.config import load_config, method_to_dict, preset_names
 from gograph.methods.registry import METHODS
 from gograph.metrics import fmax
 from gograph.runs.bundle import load_bundle
+from gograph.training.context import FitContext
 
-WORKFLOW = import_module("gograph.workflows.train")
 # By name, wherever they occur. Presets that differ only in these then share compiled programs.
 SMALL = {
     "epochs": 10,
@@ -59,11 +58,6 @@ def shrunk(value):
         return value
     names = [field.name for field in fields(value)]
     return replace(value, **{name: SMALL.get(name, shrunk(getattr(value, name))) for name in names})
-
-
-class Untouchable:
-    def __getattribute__(self, name):
-        raise AssertionError("training looked at the test labels")
 
 
 def write_queries(toy, folder):
@@ -110,17 +104,13 @@ def folder(toy, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trained(toy, folder):
-    """Trains a preset once. Returns its bundle as it was before saving, with all the evidence."""
+    """Trains a preset once. Returns its bundle with all the evidence, not only what it saved."""
 
     @cache
     def train(preset):
-        load, save, bundles = WORKFLOW.load_dataset, WORKFLOW.save_bundle, []
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(WORKFLOW, "load_dataset", lambda p: replace(load(p), test=Untouchable()))
-            patch.setattr(WORKFLOW, "save_bundle", lambda b, p: (bundles.append(b), save(b, p)))
-            method = shrunk(load_config(preset))
-            gograph.train(folder / "runs" / preset, folder / "data", method, "mf")
-        return replace(bundles[0], proteins=toy.proteins)
+        method = shrunk(load_config(preset))
+        run = gograph.train(folder / "runs" / preset, folder / "data", method, "mf")
+        return replace(run.bundle, proteins=toy.proteins)
 
     return train
 
@@ -142,11 +132,21 @@ def reloaded(trained, folder):
 
 
 def test_every_registered_method_has_a_preset():
-    assert {method_to_dict(load_config(name))["method"] for name in preset_names()} == set(METHODS)
+    used = {method_to_dict(load_config(name))["method"] for name in preset_names()}
+    assert used == set(METHODS) - {"predictions"}  # which needs a file, and has tests of its own
 
 
 @each_preset
-def test_training_needs_no_test_label_and_gives_well_formed_scores(toy, trained, folder, preset):
+def test_a_fit_that_is_shown_no_test_label_gives_the_runs_scores(toy, trained, preset):
+    """The fit is in memory, so this also shows that saving the model loses nothing."""
+    bundle, task, rows = trained(preset), toy.tasks["mf"], np.arange(len(toy.proteins))
+    state = bundle.method.fit(bundle.models["mf"].task, toy.proteins, FitContext())
+    fitted = bundle.method.predict(state, task, toy.proteins, rows).dense()
+    np.testing.assert_allclose(bundle.scores("mf", toy.proteins, rows).dense(), fitted, atol=1e-5)
+
+
+@each_preset
+def test_scores_are_well_formed(toy, trained, folder, preset):
     scores = everyone(trained(preset), folder)
     values = scores.dense()
     assert values.shape == (len(toy.proteins) + NEW_PROTEINS, len(scores.terms))

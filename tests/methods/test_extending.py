@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+import pytest
+
 from gograph.cli.main import main
 from gograph.data.store import save_dataset
+from gograph.methods import registry
 from gograph.methods.config import load_config
-from gograph.methods.registry import METHODS
 from gograph.metrics import fmax
 from gograph.runs.bundle import load_bundle
 
@@ -20,26 +22,37 @@ def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
 
 
-def test_the_documented_method_trains_and_is_evaluated(toy, tmp_path, monkeypatch, capsys):
-    (source, registration), (config, ensemble) = blocks("python"), blocks("toml")
-    assert len((source + registration + config).splitlines()) < 40
-    module = ModuleType("gograph.methods.family")
-    monkeypatch.setitem(sys.modules, module.__name__, module)
-    monkeypatch.setitem(METHODS, "family", "")
-    exec(source, vars(module))
-    exec(registration, {"METHODS": METHODS})
-
+@pytest.fixture(autouse=True)
+def folder(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "_loaded", {})
     monkeypatch.chdir(tmp_path)
     save_dataset(toy, "toy")
-    Path("family.toml").write_text(config)
+
+
+def check_run(toy):
+    bundle, test = load_bundle("runs/family"), toy.test["mf"]
+    assert bundle.method.smoothing == 5
+    assert fmax(bundle.scores("mf", bundle.proteins, test.rows), test) > 0.75
+
+
+def test_the_documented_plugin_trains_and_is_evaluated(toy, capsys):
+    Path("family.py").write_text(blocks("python")[0])
     train, evaluate = (shlex.split(line)[1:] for line in blocks("sh")[0].splitlines())
     main([*train, "--data", "toy"])
     capsys.readouterr()
     main(evaluate)
     assert "Fmax" in capsys.readouterr().out
+    check_run(toy)
+    Path("ensemble.toml").write_text(next(text for text in blocks("toml") if "netgo" in text))
+    assert type(load_config("ensemble.toml").components["family"]).__name__ == "Family"
 
-    bundle, test = load_bundle("runs/family"), toy.test["mf"]
-    assert bundle.method.smoothing == 5
-    assert fmax(bundle.scores("mf", bundle.proteins, test.rows), test) > 0.75
-    Path("ensemble.toml").write_text(ensemble)
-    assert load_config("ensemble.toml").components["family"] == module.Family()
+
+def test_the_same_method_works_from_a_registry_line(toy, monkeypatch):
+    module = ModuleType("gograph.methods.family")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setitem(registry.METHODS, "family", "")
+    exec(blocks("python")[0], vars(module))
+    exec(blocks("python")[-1], {"METHODS": registry.METHODS})
+    Path("family.toml").write_text('method = "family"')
+    main(shlex.split("train --data toy --config family.toml --set smoothing=5 --out runs/family"))
+    check_run(toy)

@@ -21,7 +21,7 @@ from gograph.methods.sequence.batches import (
     for_inference,
 )
 from gograph.methods.sequence.export import PortableSequenceModel
-from gograph.methods.sequence.model import SequenceModel
+from gograph.methods.sequence.model import DeepGOAModel, DeepGOCNNModel, SequenceModel
 from gograph.methods.trained import Trained
 from gograph.ops.packing import encode
 from gograph.ops.sparse import SparseMatrix
@@ -65,7 +65,9 @@ class SequenceMethod(Trained):
     def graph(self, task: Task, terms: Ints) -> SparseMatrix | None:
         return None
 
-    def portable(self, proteins: Proteins) -> PortableSequenceModel:
+    def portable(self, proteins: Proteins) -> PortableSequenceModel | None:
+        if type(self.model(1)) not in (DeepGOAModel, DeepGOCNNModel):
+            return None  # a plugin's own network, whose equations the export does not know
         return PortableSequenceModel(proteins, self.widths, self.filters, self.max_length)
 
     def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
