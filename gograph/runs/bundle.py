@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gograph.core.arrays import Floats, Ints
 from gograph.core.errors import GographError
@@ -49,7 +50,25 @@ class Bundle:
     def scores(self, aspect: str, proteins: Proteins, rows: Ints) -> Scores:
         """The method's own scores, not propagated. `proteins` begins with the bundle's."""
         model = self.models[aspect]
-        return self.method.predict(model.state, model.task, proteins, rows)
+        return checked(self.method.predict(model.state, model.task, proteins, rows), aspect)
+
+
+class DivergedError(GographError):
+    """A model gives scores that are not numbers."""
+
+
+def checked(scores: Scores, aspect: str) -> Scores:
+    """The same scores, but a block with NaN in it raises. NaN would pass for "no such term"."""
+
+    def check(block: ArrayLike) -> ArrayLike:
+        if not np.isfinite(np.asarray(block).max(initial=0)):
+            raise DivergedError(
+                f"the {aspect} model gives scores that are NaN, so its training diverged; train "
+                "it with a lower learning_rate"
+            )
+        return block
+
+    return scores.map(check)
 
 
 def save_bundle(bundle: Bundle, path: PathLike) -> None:
