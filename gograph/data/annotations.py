@@ -1,21 +1,21 @@
 """Which annotation rows become labels."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from gograph.core.arrays import Bools, Ints
 from gograph.core.errors import GographError, unknown
+from gograph.core.files import PathLike
 from gograph.core.ontology import Ontology
 from gograph.core.progress import progress
 from gograph.data.coverage import CoverageReport
 from gograph.data.names import Names, mapped
-from gograph.formats.gaf import Gaf, GafRows, is_gaf
-from gograph.formats.labels import label_blocks
-from gograph.formats.text import Table, matches
+from gograph.formats.gaf import MALFORMED
+from gograph.formats.labels import LabelRows, is_curated, label_blocks, label_table
+from gograph.formats.rows import matches
 
 EXPERIMENTAL = ("EXP", "IDA", "IPI", "IMP", "IGI", "IEP", "TAS", "IC")
 EVIDENCE_CODES = (
@@ -54,74 +54,104 @@ def parse_evidence(evidence: str | Iterable[str]) -> list[str]:
 
 
 class AnnotationReader:
-    """Reads GAFs and label tables, and accounts for every row that is not kept."""
+    """Reads GAFs and label tables, and accounts in `report` for every label that is not kept.
+
+    Args:
+        evidence: The codes to admit, in every file that has codes. By default, the experimental
+            ones from a database's own files (GAF, gene2go, QuickGO), and any other table whole.
+        keep_protein_binding: Whether to keep GO:0005515 in a database's own files.
+        as_given: Read as CAFA's evaluator does: keep roots and protein binding, and drop an
+            obsolete term rather than replace it.
+    """
 
     def __init__(
         self,
         ontology: Ontology,
         names: Names,
         report: CoverageReport,
-        evidence: Iterable[str] = EXPERIMENTAL,
+        evidence: Iterable[str] | None = None,
         keep_protein_binding: bool = False,
+        *,
+        as_given: bool = False,
     ) -> None:
         self.ontology, self.names, self.report = ontology, names, report
-        self.evidence = list(evidence)
-        self.ignored = ontology.find([] if keep_protein_binding else [PROTEIN_BINDING])
-        self.databases: dict[int, str] = {}  # the database of each GAF id that is a bare number
+        self.evidence = None if evidence is None else list(evidence)
+        self.keep_protein_binding, self.as_given = keep_protein_binding, as_given
+        self.databases: dict[int, str] = {}  # the database of each id that is a bare number
+        self.has_codes: dict[Path, bool] = {}  # for each file read, whether it has evidence codes
+        self._any_curated = False
 
-    def read(self, path: Path) -> Annotations:
-        table = Table(path)
+    def read(self, path: PathLike) -> Annotations:
+        table = label_table(path)
+        curated = is_curated(table)
+        self.has_codes[Path(path)] = table.has("evidence")
+        self._any_curated |= curated
+        evidence = list(EXPERIMENTAL) if curated and self.evidence is None else self.evidence
+        drop_binding = curated and not (self.keep_protein_binding or self.as_given)
         parts = []
-        with progress(f"Reading {path.name}") as advance:
-            for part in self._gaf(table) if is_gaf(table) else self._table(table):
-                parts.append(part)
-                advance(len(part.terms))
+        with progress(f"Reading {Path(path).name}") as advance:
+            for labels in label_blocks(table, evidence):
+                parts.append(self._coded(labels, drop_binding))
+                advance(len(labels.terms))
+        for reason, count in table.counts.dropped.items():
+            if reason == MALFORMED:
+                first = f"the first on line {table.counts.first_lines[reason]}"
+                self.report.drop(f"{reason} of {path}", count, first)
+            else:
+                self.report.drop(reason, count)
         return Annotations.joined(parts)
 
-    def _gaf(self, table: Table) -> Iterator[Annotations]:
-        gaf = Gaf(table)
-        for rows in gaf:
-            rows = self._kept(rows, rows.has_evidence(self.evidence), "with other evidence codes")
-            rows = self._kept(rows, ~rows.negated(), "with a NOT qualifier")
-            terms = self._terms(rows.terms())
-            rows, terms = rows.where(terms >= 0), terms[terms >= 0]
-            keep = ~np.isin(terms, self.ignored)
-            rows, terms = self._kept(rows, keep, "to protein binding"), terms[keep]
-            proteins = self.names.add(rows.proteins())
-            numeric = matches(rows.proteins(), r"^\d+$")
-            databases = rows.databases().filter(numeric).to_pylist()
-            self.databases.update(zip(proteins[numeric].tolist(), databases, strict=True))
-            yield Annotations(proteins, terms, rows.dates(), rows.taxa())
-        where = f"the first on line {gaf.first_malformed}"
-        self.report.drop(f"malformed rows of {table.path}", gaf.malformed, where)
-
-    def _kept(self, rows: GafRows, keep: Bools, others: str) -> GafRows:
-        self.report.drop(f"annotations {others}", (~keep).sum())
-        return rows.where(keep)
-
-    def _table(self, table: Table) -> Iterator[Annotations]:
-        for proteins, cells, negated in label_blocks(table):
-            self.report.drop("annotations with a NOT qualifier", negated)
-            keep = (terms := self._terms(cells)) >= 0
-            none = np.zeros(keep.sum(), np.int32)
-            yield Annotations(self.names.add(proteins.filter(keep)), terms[keep], none, none)
-
-    def _terms(self, cells: pa.Array) -> Ints:
-        """Live terms other than the roots, and a negative number for anything else."""
-        index, obsolete = self.ontology.index, self.ontology.obsolete
-        terms = mapped(cells, lambda name: index.get(name, -1 if name in obsolete else -2))
-        terms[(terms >= 0) & self.ontology.roots[terms.clip(min=0)]] = -3
-        reasons = "obsolete terms with no replacement", "terms that the ontology lacks", "a root"
-        for code, reason in enumerate(reasons, 1):
-            if (dropped := terms == -code).any():
-                example = cells[int(np.argmax(dropped))].as_py()
+    def _coded(self, labels: LabelRows, drop_binding: bool) -> Annotations:
+        """The labels whose terms are kept, with proteins and terms as numbers."""
+        ontology = self.ontology
+        terms = mapped(labels.terms, lambda name: ontology.index.get(name, -1))
+        obsolete = mapped(labels.terms, ontology.obsolete.__contains__).astype(bool)
+        unwanted = {
+            "obsolete terms with no replacement": obsolete & (terms < 0),
+            "terms that the ontology lacks": terms < 0,
+        }
+        if self.as_given:
+            unwanted["obsolete terms"] = obsolete
+        else:
+            unwanted["a root"] = ontology.roots[terms]
+        if drop_binding:
+            unwanted["protein binding"] = terms == ontology.index.get(PROTEIN_BINDING, -1)
+        keep: Bools = np.ones(len(terms), bool)
+        for reason, marked in unwanted.items():
+            if (dropped := keep & marked).any():
+                example = labels.terms[int(np.argmax(dropped))].as_py()
                 self.report.drop(f"annotations to {reason}", dropped.sum(), example)
-        return terms
+                keep &= ~dropped
+        ids = labels.proteins.filter(keep)
+        proteins, numeric = self.names.add(ids), matches(ids, r"^\d+$")
+        databases = labels.databases.filter(keep).filter(numeric).to_pylist()
+        pairs = zip(proteins[numeric].tolist(), databases, strict=True)
+        self.databases.update((code, database) for code, database in pairs if database)
+        return Annotations(proteins, terms[keep], labels.dates[keep], labels.taxa[keep])
 
     def require_some(self, annotations: Annotations) -> None:
+        """Stops if nothing was kept, or if a filter was asked for that no file could heed."""
+        self.require_filters_apply()
         if not len(annotations.terms):
             dropped = "; ".join(f"{e['count']:,} {what}" for what, e in self.report.dropped.items())
             raise GographError(
                 f"no annotation is left to learn from (dropped: {dropped or 'none'}); check that "
                 "the ontology fits the annotations, or admit more with --evidence"
+            )
+
+    def require_filters_apply(self) -> None:
+        uncoded = [path for path, has_codes in self.has_codes.items() if not has_codes]
+        if uncoded and self.evidence is not None and set(self.evidence) != set(EVIDENCE_CODES):
+            if len(uncoded) == len(self.has_codes):
+                raise GographError(
+                    f"--evidence does not apply to {uncoded[0]}, which has no evidence codes; "
+                    "leave the flag out, or give a GAF"
+                )
+            self.report.notes += [
+                f"{path} has no evidence codes, and is taken whole." for path in uncoded
+            ]
+        if uncoded and self.keep_protein_binding and not self._any_curated:
+            raise GographError(
+                f"--keep_protein_binding does not apply to {uncoded[0]}, which is taken as given; "
+                "leave the flag out"
             )

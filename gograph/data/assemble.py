@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gograph.core.arrays import Bools, Ints, Strings
 from gograph.core.errors import GographError
@@ -127,7 +128,8 @@ def _rows(groups: Groups, annotated: Ints, nodes: Bools, sequenced: Bools) -> tu
     codes = np.flatnonzero((counts > 0) | nodes | sequenced)
     spelled = groups.spelled[codes]
     is_string = np.fromiter(map(string_taxon, spelled), bool)
-    alphabetical = np.argsort(np.argsort(spelled.astype(np.dtypes.StringDType())))
+    # Arrow sorts the names: NumPy's sort of StringDType crashes on some nearly sorted input.
+    alphabetical = pc.rank(pa.array(spelled, pa.string()), tiebreaker="first").to_numpy()
     order = np.lexsort((alphabetical, ~sequenced[codes], is_string, -counts[codes]))
     chosen = order[np.unique(groups.of[codes[order]], return_index=True)[1]]
     chosen = chosen[np.argsort(alphabetical[chosen])]

@@ -90,12 +90,12 @@ def _sourced(block: Aliases, names: Names, known: Known) -> Links:
     keep = (kinds != Kind.SHARED) & ~matches(block.second, _IS_STRING_ID)
     aliases, keys = (names.add(cells.filter(keep)) for cells in (block.second, block.first))
     links = Links(aliases, keys, kinds[keep].astype(np.int8), kinds[keep] <= Kind.REFERENCE)
-    # RGD's gene 2004 is not NCBI's gene 2004.
+    # RGD's gene 2004 is not NCBI's gene 2004, whose ids go by both GeneID and Entrez.
     numbers = np.flatnonzero(np.isin(aliases, list(known.databases)))
     sources = block.sources.filter(keep).take(numbers).to_pylist()
     fits = np.ones(len(aliases), bool)
     fits[numbers] = [
-        known.databases[code].lower() in source.lower()
+        known.databases[code].lower() in source.lower().replace("entrez", "geneid")
         for code, source in zip(aliases[numbers].tolist(), sources, strict=True)
     ]
     return links.where(fits)

@@ -13,11 +13,9 @@ from gograph.core.files import PathLike
 from gograph.core.ontology import ASPECTS, Ontology
 from gograph.core.progress import say
 from gograph.formats.accretion import read_accretion
-from gograph.formats.gaf import is_gaf
 from gograph.formats.ids import protein_id
-from gograph.formats.labels import label_blocks
+from gograph.formats.labels import is_gaf, label_blocks, label_table
 from gograph.formats.scores import ScoreRows
-from gograph.formats.text import Table
 from gograph.metrics.assessment import Truth
 from gograph.metrics.hierarchy import with_ancestors
 from gograph.metrics.protocols import Protocol
@@ -38,13 +36,13 @@ class TruthFile:
 
     @classmethod
     def read(cls, path: PathLike, ontology: Ontology) -> "TruthFile":
-        table = Table(path)
+        table = label_table(path)
         if is_gaf(table):
             raise GographError(
                 f"{path} is a GAF, which does not say which evidence and dates count as truth; "
                 "give a protein, term table"
             )
-        *columns, _ = zip(*label_blocks(table), strict=True)
+        columns = list(zip(*label_blocks(table), strict=True))[:2]
         proteins, terms = (pa.concat_arrays(column).dictionary_encode() for column in columns)
         names = [protein_id(name) for name in proteins.dictionary.to_pylist()]
         index = {name: row for row, name in enumerate(sorted(set(names)))}

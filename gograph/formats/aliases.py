@@ -1,14 +1,55 @@
 """Files that give proteins other names: STRING's aliases, UniProt's mappings, two-column maps."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gograph.core.files import PathLike
-from gograph.formats.ids import ACCESSION, STRING_ID
-from gograph.formats.text import Table, matches
+from gograph.formats.columns import PROTEIN, STRING_NODE, UNIPROT_ACCESSION
+from gograph.formats.layout import Column, Layout
+from gograph.formats.rows import missing
+from gograph.formats.table import Table
+
+_NAME = replace(PROTEIN, holds="a name")
+_KIND_OF_ID = (
+    "(protein|gene|transcript|peptide|entry|accession|uniprot|uniprotkb|swissprot|string|ensembl"
+    "|entrez|ncbi|refseq|hgnc|mgi|sgd|rgd|locus|tag|node|alias|synonym|symbol|name|identifier|id"
+    "|stable|old|new|source|target|from|to)+"
+)
+_ID_TYPES = r"UniProtKB-ID|Gene_\w+|NCBI_TaxID|STRING|GeneID|GI|RefSeq|UniRef\d+|UniParc|EMBL|KEGG"
+
+IDMAPPING = Layout(
+    "UniProt's idmapping.dat",
+    {
+        "first": Column("a UniProt accession", shape=UNIPROT_ACCESSION, position=0),
+        "source": Column("a kind of id", shape=rf"{_ID_TYPES}|Ensembl\w*|SGD|MGI|RGD", position=1),
+        "second": _NAME.only_at(2),
+    },
+)
+LAYOUTS = (
+    Layout(
+        "STRING's aliases",
+        {"first": PROTEIN, "second": _NAME.named("alias"), "source": _NAME.named("sources?")},
+    ),
+    Layout(
+        "STRING's aliases",
+        {
+            "first": Column("a STRING id", shape=STRING_NODE, position=0),
+            "second": _NAME.only_at(1),
+            "source": _NAME.only_at(2),
+        },
+    ),
+    IDMAPPING,
+    Layout(
+        "UniProt's ID-mapping export",
+        {"first": _NAME.named("from", "string"), "second": _NAME.named("to", "entry")},
+    ),
+    Layout("two-column map", {"names": replace(_NAME.named(_KIND_OF_ID), count=2)}),
+    Layout("two-column map", {"first": _NAME.only_at(0), "second": _NAME.only_at(1)}),
+)
 
 
 class Aliases(NamedTuple):
@@ -19,32 +60,32 @@ class Aliases(NamedTuple):
     sources: pa.Array | None  # what kind of name each alias is, such as "UniProt_AC"
 
 
-def _columns(table: Table) -> tuple[int, int, int | None]:
-    alias, source = table.named("alias"), table.named("sources?")
-    if alias is not None and source is not None:
-        return table.protein_column(alias, source), alias, source
-    if not table.header and table.width >= 3 and matches(table.head.column(2), ".").all():
-        if matches(table.head.column(0), f"^{STRING_ID.pattern}$").all():
-            return 0, 1, 2
-        types = table.head.column(1).to_pylist()
-        if "UniProtKB-ID" in types and ACCESSION.fullmatch(table.head.row(0)[0]):
-            return 0, 2, 1  # UniProt's idmapping.dat
-    first, second = table.named("from|string"), table.named("to|entry")
-    return (0, 1, None) if first is None or second is None else (first, second, None)
-
-
 def alias_blocks(path: PathLike) -> Iterator[Aliases]:
-    table = Table(path)
-    table.require_rows("aliases")
-    first, second, source = _columns(table)
-    for block in table:
-        block.require(block.widths > min(max(first, second), 1), "two names")
-        # A name that a mapping service could not map has an empty cell beside it.
-        rows = block.where(matches(block.column(first), ".") & matches(block.column(second), "."))
-        ones, others = rows.column(first), rows.column(second)
-        if source is None:
-            others, ones = _one_a_row(*_one_a_row(ones, others)[::-1])
-        yield Aliases(ones, others, None if source is None else rows.column(source))
+    table = Table(path, "aliases", LAYOUTS)
+    pair = table.columns.get("names") or [table.index("first"), table.index("second")]
+    for rows in table:
+        rows.require(rows.widths > min(max(pair), 1), "two names")
+        first, second = map(rows.column, pair)
+        sources = table.raw(rows, "source")
+        # A name that a mapping service could not map has an empty cell, or NA, beside it.
+        if not (both := ~(missing(first) | missing(second))).all():
+            table.keep(rows, both, "rows with one name")
+            first, second, sources = (cells.filter(both) for cells in (first, second, sources))
+        if table.layout is IDMAPPING:
+            yield _keyed_by_node(first, second, sources)
+        elif table.has("source"):
+            yield Aliases(first, second, sources)
+        else:
+            first, second = _one_a_row(first, second)
+            second, first = _one_a_row(second, first)
+            yield Aliases(first, second, None)
+
+
+def _keyed_by_node(accessions: pa.Array, ids: pa.Array, kinds: pa.Array) -> Aliases:
+    """A STRING id is never an alias, so in its rows the accession is an alias of the node."""
+    nodes = pc.equal(kinds, "STRING")
+    first, second = pc.if_else(nodes, ids, accessions), pc.if_else(nodes, accessions, ids)
+    return Aliases(first, second, pc.if_else(nodes, "UniProt_AC", kinds))
 
 
 def _one_a_row(cells: pa.Array, beside: pa.Array) -> tuple[pa.Array, pa.Array]:

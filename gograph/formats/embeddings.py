@@ -10,8 +10,18 @@ import numpy as np
 from gograph.core.arrays import Floats
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike, replacing
+from gograph.formats.columns import DECIMAL, PROTEIN
 from gograph.formats.ids import protein_id
-from gograph.formats.text import Table, expand
+from gograph.formats.layout import Layout
+from gograph.formats.rows import missing
+from gograph.formats.table import Table
+from gograph.formats.text import expand
+
+VECTORS = Layout(
+    "table of an id and a vector",
+    {"protein": PROTEIN.at(0), "vector": DECIMAL.only_at(1)},
+    ragged=True,
+)
 
 
 class Vectors(NamedTuple):
@@ -82,31 +92,18 @@ def _from_hdf5(path: Path) -> Vectors:
 
 
 def _from_table(path: Path) -> Vectors:
-    table = Table(path)
-    table.require_rows("vectors")
-    last = table.head.where(slice(-1, None))
-    columns = [i for i in range(1, table.width) if last.column(i)[0].as_py()]
-    if not columns:
-        raise GographError(f"{path} has one column; give an id and then a vector on each row")
-    header = _column_names(table, columns)
+    table = Table(path, "vectors", [VECTORS])
+    start = table.index("vector")
+    end = max(i for i, cell in enumerate(table.head.row(0)) if cell) + 1
     ids, blocks = [], []
-    for block in table:
-        rows = block.where(block.lines != header)
-        values = np.zeros((len(rows), len(columns)), np.float32)
-        for position, column in enumerate(columns):
-            values[:, position] = rows.numbers(column)
-        beyond = rows.numbers(len(columns) + 1)
-        good = np.isfinite(values).all(1) & np.isnan(beyond)
-        rows.require(good, f"an id and {len(columns)} numbers")
-        ids += rows.names(0).to_pylist()
+    for rows in table:
+        values = np.zeros((len(rows), end - start), np.float32)
+        for index in range(start, end):
+            values[:, index - start] = rows.numbers(index)
+        good = np.isfinite(values).all(1)
+        for index in range(end, rows.width):
+            good &= missing(rows.column(index))
+        rows.require(good, f"an id and {end - start} numbers")
+        ids += table.cells(rows, "protein").to_pylist()
         blocks.append(values)
     return Vectors(ids, np.concatenate(blocks))
-
-
-def _column_names(table: Table, columns: list[int]) -> int:
-    """The line of a header like `,0,1,2` or `id,d1,d2`; 0 if the first row is a vector."""
-    first = table.head.where(slice(1))
-    values = np.concatenate([first.numbers(column) for column in columns])
-    counting = len(values) > 1 and values[0] in (0, 1) and (np.diff(values) == 1).all()
-    is_header = np.isnan(values).all() or (counting and "." not in first.row(0)[1])
-    return int(first.lines[0]) if is_header and not table.header else 0

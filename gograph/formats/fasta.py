@@ -9,12 +9,20 @@ from typing import NamedTuple
 from gograph.core.errors import GographError
 from gograph.core.evidence import AMINO_ACIDS, UNKNOWN_RESIDUE
 from gograph.core.files import PathLike
+from gograph.core.progress import say
+from gograph.formats import codons
+from gograph.formats.columns import PROTEIN, TAXON, UNIPROT_ACCESSION, taxon_ids
 from gograph.formats.ids import protein_id
-from gograph.formats.text import Paths, Table, blocks, expand
+from gograph.formats.layout import Column, Layout
+from gograph.formats.recognise import NoLayout
+from gograph.formats.rows import MISSING
+from gograph.formats.table import Table
+from gograph.formats.text import Paths, blocks, expand
 
 MAX_RESIDUES = 200_000
 MAX_SEQUENCES = 10_000_000
 SHORTEST_DNA = 16  # below this, a run of A, C, G and T may well be a peptide
+MOST_NUCLEIC = 0.01  # of a file's records; so few are odd proteins or strays, not the wrong file
 
 _LETTERS = string.ascii_uppercase + "*"
 _RESIDUES = "".join(letter if letter in AMINO_ACIDS else UNKNOWN_RESIDUE for letter in _LETTERS)
@@ -22,6 +30,20 @@ _TO_RESIDUES = bytes.maketrans(_LETTERS.encode(), _RESIDUES.encode())
 _LAYOUT = (string.whitespace + string.digits + "-.").encode()  # numbering and alignment gaps
 _COMMENTS = re.compile(r"^ *(?:[#;!]|```).*", re.MULTILINE)
 _TAXON = re.compile(r"\b(?:OX|TaxID)=(\d{1,9})\b")
+# After any other id than an accession, a bare number could as well be a length.
+_KAGGLE_HEADER = re.compile(rf"{UNIPROT_ACCESSION}\s+(?P<taxon>\d{{1,9}})")
+_PLACEHOLDER = re.compile(  # what BioMart writes for a transcript that codes for no protein
+    r"\s*(sequence unavailable|no \w+ is annotated for this transcript)\s*", re.IGNORECASE
+)
+
+SEQUENCE_TABLE = Layout(
+    "table with a Sequence column",
+    {
+        "protein": PROTEIN,
+        "sequence": Column("a sequence", names=("(protein|aa|aminoacid)?(sequences?|seq)",)),
+        "taxon": TAXON.named(TAXON.names[0]).if_present(),
+    },
+)
 
 
 class Record(NamedTuple):
@@ -30,12 +52,15 @@ class Record(NamedTuple):
     taxon: int = 0
 
 
-def read_fasta(paths: Paths) -> Iterator[Record]:
-    """Streams the records of one or more files. An id that is repeated is given once."""
+def read_fasta(paths: Paths, translate: bool = False) -> Iterator[Record]:
+    """Streams the records of one or more files. An id that is repeated is given once.
+
+    With `translate`, the records are coding sequences, and their proteins are given.
+    """
     seen: dict[str, int] = {}
     for path in expand(paths):
-        for name, text, taxon in _entries(path):
-            record = Record(protein_id(name), _residues(path, name, text), taxon)
+        repeats = 0
+        for record in _records(path, translate):
             if record.id not in seen:
                 if len(seen) == MAX_SEQUENCES:
                     raise GographError(
@@ -45,6 +70,43 @@ def read_fasta(paths: Paths) -> Iterator[Record]:
                 yield record
             elif seen[record.id] != hash(record.sequence):
                 raise conflicting(path, record.id)
+            else:
+                repeats += 1
+        if repeats:
+            say(f"{path}: {repeats:,} records repeat an earlier one, and are read once")
+
+
+def _records(path: PathLike, translate: bool) -> Iterator[Record]:
+    """One file's records. Stops if more than a stray few are DNA, and notes the odd ones."""
+    empty: list[str] = []
+    nucleic: list[str] = []
+    total = 0
+    for total, (name, text, taxon) in enumerate(_entries(path), 1):
+        letters = _letters(path, name, text)
+        if not letters:
+            empty.append(name)
+        elif translate:
+            letters = codons.translate(path, name, letters)
+        elif _is_nucleic(letters):
+            nucleic.append(name)
+            if len(nucleic) * MOST_NUCLEIC > 1 and 2 * len(nucleic) > total:
+                break  # no need to read a whole transcriptome to be sure
+        yield Record(protein_id(name), _residues(path, name, letters), taxon)
+    if len(nucleic) > MOST_NUCLEIC * total:
+        raise _not_protein(path, nucleic[0])
+    for names, oddity in (
+        (empty, "have no sequence"),
+        (nucleic, "look like DNA, but are read as protein like the rest"),
+    ):
+        if names:
+            say(f"{path}: {len(names):,} of {total:,} records {oddity}, such as {names[0]}")
+
+
+def clean_sequence(source: PathLike, name: str, text: str) -> bytes:
+    """One protein's residues, as `read_fasta` would give them. `source` is for messages."""
+    if _is_nucleic(letters := _letters(source, name, text)):
+        raise _not_protein(source, name)
+    return _residues(source, name, letters)
 
 
 def conflicting(path: PathLike, name: str) -> GographError:
@@ -54,15 +116,27 @@ def conflicting(path: PathLike, name: str) -> GographError:
     )
 
 
-def _residues(path: PathLike, name: str, text: str) -> bytes:
+def _not_protein(path: PathLike, name: str) -> GographError:
+    return GographError(
+        f"{path}: {name} is DNA or RNA, not protein; for coding sequences, give predict "
+        "--translate; otherwise call genes first"
+    )
+
+
+def _letters(path: PathLike, name: str, text: str) -> bytes:
+    """In upper case, without numbering, gaps and the final stop."""
+    if _PLACEHOLDER.fullmatch(text) or text in MISSING:
+        return b""
     letters = text.encode().upper().translate(None, _LAYOUT).rstrip(b"*")
     if strange := letters.translate(None, _LETTERS.encode()):
         found = strange.decode(errors="replace")[0]
         raise GographError(f"{path}: the sequence of {name} holds {found!r}, which is no residue")
-    if len(letters) >= SHORTEST_DNA and _is_nucleic(letters):
-        raise GographError(
-            f"{path}: {name} is DNA or RNA, not protein; translate it, or call genes, first"
-        )
+    return letters
+
+
+def _residues(path: PathLike, name: str, letters: bytes) -> bytes:
+    if len(letters) > MAX_RESIDUES and _is_nucleic(letters):
+        raise _not_protein(path, name)
     if len(letters) > MAX_RESIDUES:
         raise GographError(
             f"{path}: {name} has {len(letters):,} residues, past the limit of {MAX_RESIDUES:,}; "
@@ -73,7 +147,7 @@ def _residues(path: PathLike, name: str, text: str) -> bytes:
 
 def _is_nucleic(letters: bytes) -> bool:
     """Nearly all bases, with all four of them, which a poly-alanine or a silk repeat is not."""
-    if 20 * len(letters.translate(None, b"ACGTUN")) > len(letters):
+    if len(letters) < SHORTEST_DNA or 20 * len(letters.translate(None, b"ACGTUN")) > len(letters):
         return False
     return set(b"ACGT") <= set(letters.replace(b"U", b"T"))
 
@@ -83,7 +157,7 @@ def _entries(path: PathLike) -> Iterator[tuple[str, str, int]]:
     texts = _texts(path)
     if not _COMMENTS.sub("", next(texts)).strip() and (first := next(texts, None)) is not None:
         return (_entry(path, text) for text in chain([first], texts))
-    return _table_entries(Table(path))
+    return _table_entries(path)
 
 
 def _texts(path: PathLike) -> Iterator[str]:
@@ -96,7 +170,7 @@ def _texts(path: PathLike) -> Iterator[str]:
             break
         yield from whole
         if len(pending) > 4 * MAX_RESIDUES:
-            _residues(path, *_entry(path, pending)[:2])  # refuses a chromosome before it is read
+            clean_sequence(path, *_entry(path, pending)[:2])  # refuses a chromosome unread
     yield pending
 
 
@@ -106,19 +180,21 @@ def _entry(path: PathLike, text: str) -> tuple[str, str, int]:
         raise GographError(f"{path}: the record that starts {body[:20]!r} has no id after its '>'")
     if "#" in body or ";" in body or "!" in body or "`" in body:
         body = _COMMENTS.sub("", body)
+    if kaggle := _KAGGLE_HEADER.fullmatch(header.strip()):
+        return words[0], body, int(kaggle["taxon"])
     taxon = _TAXON.search(header)
     return words[0], body, int(taxon[1]) if taxon else 0
 
 
-def _table_entries(table: Table) -> Iterator[tuple[str, str, int]]:
-    table.require_rows("sequences")
-    column, taxon = table.named("sequence|seq"), table.named("organismid|taxonid|taxid")
-    if column is None:
+def _table_entries(path: PathLike) -> Iterator[tuple[str, str, int]]:
+    try:
+        table = Table(path, "sequences", [SEQUENCE_TABLE])
+    except NoLayout as error:
         raise GographError(
-            f"{table.path} is not FASTA (line {table.head.lines[0]} should start with '>'), nor "
-            "a table with a Sequence column; check the file"
-        )
+            f"{path} is not FASTA (line {error.line} should start with '>'), nor a table with a "
+            "protein and a Sequence column; check the file"
+        ) from None
     for rows in table:
-        names = rows.names(table.protein_column(column, taxon)).to_pylist()
-        taxa = (int(cell) if cell.isdecimal() else 0 for cell in rows.column(taxon).to_pylist())
-        yield from zip(names, rows.column(column).to_pylist(), taxa, strict=True)
+        names, texts = table.cells(rows, "protein"), table.raw(rows, "sequence")
+        taxa = taxon_ids(table.raw(rows, "taxon"))
+        yield from zip(names.to_pylist(), texts.to_pylist(), taxa.tolist(), strict=True)

@@ -1,6 +1,7 @@
 """The tabular output of BLAST, DIAMOND and MMseqs2."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +11,40 @@ from gograph.core.alignments import log_evalues
 from gograph.core.arrays import Floats, Ints
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
-from gograph.formats.text import Table
+from gograph.formats.columns import DECIMAL, PROTEIN
+from gograph.formats.layout import Column, Layout
+from gograph.formats.rows import Rows, fits
+from gograph.formats.table import Table
 
 MAX_EVALUE = 1e-3
+# E = (query residues x database residues) / 2^bits, and no search has been nearly this large.
+LARGEST_SEARCH = 1e18
 
-_STANDARD = (0, 1, 2, 10, 11)
-_NAMES = (
-    "qseqid|qaccver|query.*",
-    "sseqid|saccver|target.*|subject.*",
-    "pident|fident|.*identity",
-    "evalue",
-    "bitscore|bits",
+
+def _number(holds: str, names: str, position: int) -> Column:
+    return replace(DECIMAL, holds=holds, names=(names,), position=position)
+
+
+HITS = Layout(
+    "BLAST's 12 standard columns (--outfmt 6)",
+    {
+        "qseqid": PROTEIN.named("qseqid|qacc(ver)?|query(seq)?(id|name|acc|accver)?").at(0),
+        "sseqid": PROTEIN.named("sseqid|sacc(ver)?|(target|subject)(seq)?(id|name|acc|accver)?").at(
+            1
+        ),
+        "pident": _number("an identity in per cent or as a fraction", "[pf]ident|.*identity", 2),
+        "length": _number("a length", "length|alnlen|alignmentlength", 3).if_present(),
+        "qstart": _number("a position", "q(uery)?start", 6).if_present(),
+        "qend": _number("a position", "q(uery)?end", 7).if_present(),
+        "sstart": _number("a position", "([st]|subject|target)start", 8).if_present(),
+        "send": _number("a position", "([st]|subject|target)end", 9).if_present(),
+        "evalue": _number("an E-value", "evalue|expect", 10),
+        "bitscore": _number("a bit score", "bitscore|bits", 11),
+    },
+    ragged=True,  # `--outfmt 6 std qlen slen` is common
+)
+_NAMED = Layout(
+    "table of hits", {role: replace(c, position=None) for role, c in HITS.columns.items()}
 )
 
 
@@ -34,34 +58,50 @@ class HitRows(NamedTuple):
     target_spans: Ints
 
 
-def _columns(table: Table) -> tuple[int, ...]:
-    named = [column for pattern in _NAMES if (column := table.named(pattern)) is not None]
-    if len(named) == len(_NAMES):
-        return tuple(named)
-    if len(table.head) and (table.header or table.width < 12):
-        raise GographError(
-            f"{table.path} lacks the 12 standard columns of `--outfmt 6`; search again with them, "
-            "or add a header that names qseqid, sseqid, pident, evalue and bitscore"
-        )
-    return _STANDARD
-
-
 def hit_blocks(path: PathLike) -> Iterator[HitRows]:
     """Blocks of the rows with E <= 1e-3. A search that found nothing leaves an empty file."""
-    table = Table(path)
-    query, target, identity, evalue, bits = _columns(table)
-    percent = 100 if (table.head.numbers(identity) <= 1).all() else 1  # MMseqs2 gives fractions
+    table = Table(path, "hits", [_NAMED, HITS], may_be_empty=True)
+    fractions = not (table.numbers(table.head, "pident") > 1).any()  # as MMseqs2 gives them
     for block in table:
-        evalues, scores, identities = (block.numbers(i) for i in (evalue, bits, identity))
-        block.require(evalues >= 0, f"an E-value in column {evalue + 1}")
-        block.require(np.isfinite(scores) & (scores > 0), f"a bit score in column {bits + 1}")
-        identities = identities * percent
-        good = (identities >= 0) & (identities <= 100)
-        block.require(good, f"an identity from 0 to {100 // percent} in column {identity + 1}")
-        rows = block.where(keep := evalues <= MAX_EVALUE)
-        scores, identities = (column[keep].astype(np.float32) for column in (scores, identities))
-        spans = np.zeros((2, keep.sum()), np.int32)
-        if (query, target, identity, evalue, bits) == _STANDARD:
-            spans[:] = [abs(rows.numbers(start + 1) - rows.numbers(start)) + 1 for start in (6, 8)]
-        names = rows.names(query), rows.names(target)
-        yield HitRows(*names, scores, identities, log_evalues(evalues[keep]), *spans)
+        # DIAMOND's --unal lists a query without hits against `*`.
+        rows = table.keep(block, ~fits(table.raw(block, "sseqid"), r"\*"), "queries with no hit")
+        evalues, bits = table.numbers(rows, "evalue"), table.numbers(rows, "bitscore", large=True)
+        identities = table.numbers(rows, "pident") * (100 if fractions else 1)
+        table.require(rows, evalues >= 0, "evalue")
+        table.require(rows, np.isfinite(bits) & (bits > 0), "bitscore")
+        table.require(rows, (identities >= 0) & (identities <= 100), "pident")
+        _require_plausible(table, rows, evalues, bits)
+        keep = evalues <= MAX_EVALUE
+        rows = table.keep(rows, keep, f"hits with an E-value above {MAX_EVALUE}")
+        yield HitRows(
+            table.cells(rows, "qseqid"),
+            table.cells(rows, "sseqid"),
+            bits[keep].astype(np.float32),
+            identities[keep].astype(np.float32),
+            log_evalues(evalues[keep]),
+            _spans(table, rows, "qstart", "qend"),
+            _spans(table, rows, "sstart", "send"),
+        )
+
+
+def _require_plausible(table: Table, rows: Rows, evalues: Floats, bits: Floats) -> None:
+    """Stops if most rows' two numbers cannot be one hit's, as when the columns were chosen anew."""
+    search_size = np.log2(evalues.clip(min=1)) + bits
+    impossible = (bits < 1) | ((evalues >= 1) & (search_size > np.log2(LARGEST_SEARCH)))
+    if 2 * impossible.sum() > len(rows):
+        first = np.argmax(impossible)
+        raise GographError(
+            f"{table.path}, line {rows.lines[first]}: column {table.index('evalue') + 1} holds no "
+            f"E-values, or column {table.index('bitscore') + 1} no bit scores (no hit has both "
+            f"{evalues[first]:g} and {bits[first]:g}); search again with the 12 standard columns, "
+            "or add a header that names qseqid, sseqid, pident, evalue and bitscore"
+        )
+
+
+def _spans(table: Table, rows: Rows, start: str, end: str) -> Ints:
+    """Residues from start to end; 0 where those are absent, or do not fit the alignment."""
+    if not (table.has(start) and table.has(end)):
+        return np.zeros(len(rows), np.int32)
+    spans = abs(table.numbers(rows, end) - table.numbers(rows, start)) + 1
+    longest = table.numbers(rows, "length") if table.has("length") else np.iinfo(np.int32).max
+    return np.where(spans <= longest, spans, 0).astype(np.int32)

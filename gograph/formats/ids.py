@@ -4,11 +4,15 @@ import re
 
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
-from gograph.formats.text import Table, matches
+from gograph.formats.columns import PROTEIN, STRING_NODE, UNIPROT_ACCESSION
+from gograph.formats.layout import Layout
+from gograph.formats.table import Table
 
-ACCESSION = re.compile(r"([OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d([A-Z][A-Z\d]{2}\d){1,2})(-\d+)?")
-STRING_ID = re.compile(r"(\d{1,9})\.\S*[A-Za-z]\S*")
+ACCESSION = re.compile(UNIPROT_ACCESSION)
+STRING_ID = re.compile(STRING_NODE)
 _WRAPPED = re.compile(r"(?:(?:sp|tr)\||UniProtKB:)([^|]+)", re.IGNORECASE)
+
+ID_LIST = Layout("list of ids", {"protein": PROTEIN.at(0)}, ragged=True, separators="\t;,")
 
 
 def protein_id(name: str) -> str:
@@ -25,16 +29,12 @@ def string_taxon(name: str) -> int:
 
 def read_ids(path: PathLike, *, repeats: bool = False) -> list[str]:
     """The ids in a list or in a table's first column, in order, and once unless `repeats`."""
-    table = Table(path)
-    if table.separator == " ":  # an id may hold a space
-        table = Table(path, "\t")
-    table.require_rows("protein ids")
-    marked = matches(table.head.column(0), "^>")
-    if marked[0] and not marked.all():
-        raise GographError(f"{path} is FASTA, not a list of ids; give it as --fasta")
-    if len(table.head) == 1 and not table.header and len(table.head.row(0)) > 2:
+    table = Table(path, "protein ids", [ID_LIST])
+    if len(table.head) == 1 and not table.header and table.head.width > 2:
         raise GographError(f"{path} has one row of several cells; put one id a line")
-    column = table.protein_column()
-    names = (name for rows in table for name in rows.names(column).to_pylist())
-    ids = [protein_id(name.removeprefix(">")) for name in names]
+    ids = []
+    for rows in table:
+        for name in table.cells(rows, "protein").to_pylist():
+            # FASTA headers, as `grep '>'` lists them, name what `read_fasta` would.
+            ids.append(protein_id("".join(name[1:].split()[:1]) if name[0] == ">" else name))
     return ids if repeats else list(dict.fromkeys(ids))

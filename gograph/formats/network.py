@@ -1,7 +1,7 @@
-"""STRING's `links`, `links.detailed` and `links.full` files, and plain edge lists."""
+"""STRING's `links`, `links.detailed` and `links.full` files, MITAB, and plain edge lists."""
 
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +10,65 @@ import pyarrow as pa
 from gograph.core.arrays import Floats, Ints
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
-from gograph.formats.text import Rows, Table, matches
+from gograph.formats import mitab
+from gograph.formats.columns import DECIMAL, PROTEIN
+from gograph.formats.layout import Column, Layout
+from gograph.formats.rows import Rows, missing
+from gograph.formats.table import Table
 
 STRING_SCALE = 1000
 
-_WEIGHT = "combinedscore|weight|score|.*weight.*|.*score.*|confidence|prob.*|w"
+_STRING_SCORE = replace(DECIMAL, holds=f"a score from 0 to {STRING_SCALE}")
+_WEIGHT = replace(
+    DECIMAL,
+    holds="a weight of 0 or more",
+    names=("combinedscore", ".*weight.*|.*score.*|confidence|prob.*|w"),
+    optional=True,
+)
+# Each channel, and its names in a header: STRING's three kinds of file spell two differently.
+_DIRECT = {name: name for name in ("neighborhood", "fusion", "homology", "coexpression")} | {
+    "cooccurence": "cooccurr?ence",
+    "experimental": "experiment(al|s)",
+    "database": "database",
+    "textmining": "textmining",
+}
+_CHANNELS = _DIRECT | {
+    f"{name}_transferred": f"{names}transferred" for name, names in _DIRECT.items()
+}
 
-# Header names to channel names. STRING's three kinds of file spell two of them differently.
-_DIRECT = ("neighborhood", "fusion", "cooccurence", "homology", "coexpression", "experimental")
-_CHANNELS = {name: name for name in (*_DIRECT, "database", "textmining")}
-_CHANNELS |= {"experiments": "experimental", "cooccurrence": "cooccurence"}
-_CHANNELS |= {f"{name}transferred": f"{_CHANNELS[name]}_transferred" for name in _CHANNELS}
+
+def _end(number: int, letter: str, words: str) -> Column:
+    noun = "(protein|prot|node|gene|interactor|uniprot|accession|symbol|name|item)(id|name|symbol)?"
+    names = f"{noun}[{number}{letter}](id|name|symbol)?|({words})(id|node|protein|gene)?"
+    return PROTEIN.named(names).at(number - 1)
+
+
+STRING = Layout(
+    "STRING's links",
+    {
+        "source": PROTEIN.named("protein1"),
+        "target": PROTEIN.named("protein2"),
+        "weight": _STRING_SCORE.named("combinedscore"),
+    }
+    | {channel: _STRING_SCORE.named(names).if_present() for channel, names in _CHANNELS.items()},
+)
+STRING_WEBSITE = Layout(  # its channels are named and scaled otherwise, and are not read
+    "STRING's website export",
+    {
+        "source": PROTEIN.named("node1stringid|stringida"),
+        "target": PROTEIN.named("node2stringid|stringidb"),
+        "weight": _STRING_SCORE.named("combinedscore|score"),
+    },
+)
+EDGE_LIST = Layout(
+    "edge list",
+    {
+        "source": _end(1, "a", "source|from|src|bait|u"),
+        "target": _end(2, "b", "target|to|dst|prey|v"),
+        "weight": _WEIGHT.at(2),
+    },
+)
+LAYOUTS = (STRING, STRING_WEBSITE, *mitab.LAYOUTS, EDGE_LIST)
 
 
 class Edges(NamedTuple):
@@ -34,81 +82,59 @@ class EdgeFile:
     """Streams a network's rows. Once it has been read through, it knows its weights' `scale`."""
 
     def __init__(self, path: PathLike) -> None:
-        self.path = path
-        self._table = table = Table(path)
-        table.require_rows("edges")
-        self._is_string = "combinedscore" in table.header
-        self._channels = {_CHANNELS[n]: i for i, n in enumerate(table.header) if n in _CHANNELS}
-        self._weight = self._weight_column()
-        self._ends = self._end_columns()
+        self.table = table = Table(path, "edges", LAYOUTS)
+        self.channel_names = sorted(filter(table.has, _CHANNELS), key=table.index)
+        self._is_mitab = table.layout in mitab.LAYOUTS
+        self.weighted = mitab.is_scored(table) if self._is_mitab else table.has("weight")
+        self._like_string = table.has("weight") and (
+            table.heading(table.index("weight")) == "combinedscore"
+        )
         self._largest, self._whole = 0.0, True
+        if table.layout is EDGE_LIST and not self.weighted:
+            self._require_no_numbers()
 
-    def _weight_column(self) -> int | None:
-        table = self._table
-        if (named := table.named(_WEIGHT)) is not None:
-            return named
-        filled = [i for i in range(2, table.width) if matches(table.head.column(i), ".").any()]
-        numeric = [i for i in filled if np.isfinite(table.head.numbers(i)).any()]
-        if len(numeric) > (0 if table.header else 1):
-            raise GographError(
-                f"{self.path} is ambiguous: column {numeric[-1] + 1} has numbers that may be "
-                "weights; name the weights' column `weight` in a header, or remove such columns"
-            )
-        return None if table.header else next(iter(numeric or filled), None)
-
-    def _end_columns(self) -> list[int]:
-        for pattern in (
-            "node[12]stringid",
-            "(protein|node|gene|interactor)[12ab]",
-            "source|target",
-        ):
-            ends = [i for i, name in enumerate(self._table.header) if re.fullmatch(pattern, name)]
-            if len(ends) == 2:
-                return ends
-        taken = {self._weight, *self._channels.values()}
-        return [column for column in range(len(taken) + 2) if column not in taken][:2]
-
-    @property
-    def channel_names(self) -> list[str]:
-        """None for the website's export, whose channels are named and scaled otherwise."""
-        return list(self._channels) if self._is_string and "protein1" in self._table.header else []
-
-    @property
-    def weighted(self) -> bool:
-        return self._weight is not None
+    def _require_no_numbers(self) -> None:
+        table = self.table
+        for index in table.unused(table.head):
+            if np.isfinite(table.head.numbers(index)).any():
+                raise GographError(
+                    f"{table.path} is ambiguous: column {index + 1} has numbers that may be "
+                    "weights; name the weights' column `weight` in a header, or remove such columns"
+                )
 
     @property
     def scale(self) -> float:
         """What brings the weights into (0, 1]: 1, STRING's 1000, or else the largest of them."""
         if self._largest <= 1:
             return 1.0
-        like_string = self._is_string or (self._whole and 100 < self._largest <= STRING_SCALE)
+        like_string = self._like_string or (self._whole and 100 < self._largest <= STRING_SCALE)
         return STRING_SCALE if like_string else self._largest
 
     def __iter__(self) -> Iterator[Edges]:
-        for rows in self._table:
-            channels = np.empty((len(rows), len(self.channel_names)), np.uint16)
-            for position, name in enumerate(self.channel_names):
-                scores = self._scores(rows, self._channels[name])
-                channels[:, position] = scores
-            first, second = (rows.names(column) for column in self._ends)
-            yield Edges(first, second, self._weights(rows), channels)
+        for rows in self.table:
+            if self._is_mitab:
+                first, second, weights = mitab.interactions(self.table, rows, self.weighted)
+                edges = Edges(first, second, weights, np.zeros((len(weights), 0), np.uint16))
+            else:
+                edges = self._edges(rows)
+            self._largest = max(self._largest, float(edges.weights.max(initial=0)))
+            self._whole = self._whole and bool((edges.weights == edges.weights.round()).all())
+            yield edges
 
-    def _weights(self, rows: Rows) -> Floats:
-        if self._weight is None:
-            if not self._table.header:
-                rows.require(np.isnan(rows.numbers(2)), "no weight, as in the rows above")
-            return np.ones(len(rows), np.float32)
-        weights = self._scores(rows, self._weight)
-        self._largest = max(self._largest, float(weights.max()))
-        self._whole = self._whole and bool((weights == weights.round()).all())
-        return weights.astype(np.float32)
+    def _edges(self, rows: Rows) -> Edges:
+        table = self.table
+        first, second = (table.cells(rows, role) for role in ("source", "target"))
+        if not (named := ~(missing(first) | missing(second))).all():
+            rows = table.keep(rows, named, "edges with NA or - for a protein")
+            first, second = first.filter(named), second.filter(named)
+        channels = np.empty((len(rows), len(self.channel_names)), np.uint16)
+        for position, name in enumerate(self.channel_names):
+            channels[:, position] = self._scores(rows, name)
+        weights = self._scores(rows, "weight") if self.weighted else np.ones(len(rows))
+        return Edges(first, second, weights.astype(np.float32), channels)
 
-    def _scores(self, rows: Rows, column: int) -> Floats:
-        values = rows.numbers(column)
-        most = STRING_SCALE if self._is_string else 1e30
-        expected = (
-            f"a score from 0 to {STRING_SCALE}" if self._is_string else "a weight of 0 or more"
-        )
-        rows.require((values >= 0) & (values <= most), f"{expected} in column {column + 1}")
+    def _scores(self, rows: Rows, role: str) -> Floats:
+        values = self.table.numbers(rows, role, large=True)
+        most = STRING_SCALE if self._like_string else 1e30
+        self.table.require(rows, (values >= 0) & (values <= most), role)
         return values

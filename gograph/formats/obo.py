@@ -1,6 +1,6 @@
 """The Gene Ontology's OBO files: `go-basic.obo` and `go.obo`.
 
-Only nine tags matter, and one regular expression finds them ten times as fast as a general OBO
+Only a few tags matter, and one regular expression finds them ten times as fast as a general OBO
 parser reads the file. Every `evaluate` of a prediction file waits for this.
 """
 
@@ -20,7 +20,7 @@ NAMESPACES = {"molecular_function": 0, "biological_process": 1, "cellular_compon
 
 _TAGS = re.compile(
     r"\n(\[|is_a:|id:|name:|namespace:|relationship: *part_of |alt_id:|is_obsolete: *true"
-    r"|replaced_by:|subset: *goslim_generic|data-version:) *([^\n]*)"
+    r"|replaced_by:|subset:|xref: *EC:|data-version:) *([^\n]*)"
 )
 
 
@@ -33,7 +33,8 @@ class _Term:
     alt_ids: tuple[str, ...] = ()
     replaced_by: str = ""
     obsolete: bool = False
-    slim: bool = False
+    subsets: tuple[str, ...] = ()
+    ec_numbers: tuple[str, ...] = ()
 
 
 def _stanzas(path: PathLike) -> tuple[list[_Term], str]:
@@ -58,9 +59,12 @@ def _stanzas(path: PathLike) -> tuple[list[_Term], str]:
                 term.replaced_by = term.replaced_by or value.partition(" ")[0].rstrip()
             elif tag == "data-version:":
                 release = value.rstrip().removeprefix("releases/")
+            elif tag == "subset:":
+                term.subsets += tuple(value.split()[:1])
+            elif tag.startswith("xref:"):
+                term.ec_numbers += tuple(value.split()[:1])
             else:
-                term.obsolete |= tag.startswith("is_obsolete")
-                term.slim |= tag.startswith("subset")
+                term.obsolete = True
     return terms, release
 
 
@@ -118,6 +122,10 @@ def read_obo(path: PathLike) -> Ontology:
     if not live:
         raise GographError(f"{path} holds no GO terms; give an OBO file such as go-basic.obo")
     _check_ending(path, terms, live)
+    subsets: dict[str, list[str]] = {}
+    for term in live:
+        for name in dict.fromkeys(term.subsets):
+            subsets.setdefault(name, []).append(term.id)
     ontology = Ontology(
         ids=strings(term.id for term in live),
         names=strings(term.name for term in live),
@@ -125,8 +133,10 @@ def read_obo(path: PathLike) -> Ontology:
         parents=_parents(path, live, known),
         alt_ids={name: term.id for term in live for name in term.alt_ids},
         obsolete={name: _successor(term, known) for name, term in known.items() if term.obsolete},
-        slim=np.fromiter((term.slim for term in live), bool),
+        slim=np.fromiter(("goslim_generic" in term.subsets for term in live), bool),
         release=release,
+        subsets=subsets,
+        ec_numbers={term.id: list(term.ec_numbers) for term in live if term.ec_numbers},
     )
     _ = ontology.depth  # stops at a cycle
     return ontology

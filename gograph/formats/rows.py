@@ -10,12 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gograph.core.arrays import Bools, Floats, Ints, offsets_of
+from gograph.core.arrays import Bools, Floats, Ints, offsets_of, spans
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
 
 NO_DATA = r'^[\s,;"]*$|^[\s"]*[#!]|^```'
-NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+NUMBER = r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?"
+# Letter case matters here: `na` and `nan` are genes of the fly.
+MISSING = ("", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "None", "null", "NULL")
 
 
 def flags(mask: pa.Array) -> Bools:
@@ -25,6 +27,28 @@ def flags(mask: pa.Array) -> Bools:
 def matches(cells: pa.Array, pattern: str) -> Bools:
     """Which cells hold the pattern, in any letter case."""
     return flags(pc.match_substring_regex(cells, pattern, ignore_case=True))
+
+
+def fits(cells: pa.Array, shape: str) -> Bools:
+    """Which cells have the shape from end to end. Each distinct cell is tested once."""
+    encoded = cells.dictionary_encode()
+    return matches(encoded.dictionary, f"^(?:{shape})$")[encoded.indices.to_numpy()]
+
+
+def missing(cells: pa.Array) -> Bools:
+    """Which cells are empty, or hold what R, pandas, Excel or a tool writes for no value."""
+    absent = flags(pc.binary_length(cells)) <= max(map(len, MISSING))
+    if absent.any():
+        absent[absent] = flags(pc.is_in(cells.filter(absent), pa.array(MISSING)))
+    return absent
+
+
+def integers(cells: pa.Array, pattern: str, digits: str = r"\1") -> Ints:
+    """The int32 that `digits` spells from each cell's match; 0 where there is no match."""
+    encoded = cells.dictionary_encode()
+    found = pc.replace_substring_regex(encoded.dictionary, f"(?i){pattern}", digits)
+    values = pc.cast(pc.if_else(matches(encoded.dictionary, pattern), found, "0"), pa.int32())
+    return values.to_numpy()[encoded.indices.to_numpy()]
 
 
 def _slices(data: bytes, starts: Ints, ends: Ints) -> pa.Array:
@@ -52,6 +76,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.lines)
 
+    @property
+    def width(self) -> int:
+        return int(self.widths.max(initial=0))
+
     def where(self, keep: Bools | slice) -> "Rows":
         return replace(
             self, first=self.first[keep], widths=self.widths[keep], lines=self.lines[keep]
@@ -67,6 +95,13 @@ class Rows:
         ends = self.ends[cells]
         return self._cells(np.where(index < self.widths, self.starts[cells], ends), ends)
 
+    def cells_from(self, index: int) -> tuple[Ints, pa.Array]:
+        """Every row's cells from a column on, and before them the position of each one's row."""
+        counts = (self.widths - index).clip(min=0)
+        cells = spans(self.first + index, counts)
+        owners = np.repeat(np.arange(len(self)), counts)
+        return owners, self._cells(self.starts[cells], self.ends[cells])
+
     def row(self, position: int) -> list[str]:
         cells = slice(self.first[position], self.first[position] + self.widths[position])
         return self._cells(self.starts[cells], self.ends[cells]).to_pylist()
@@ -81,20 +116,22 @@ class Rows:
             cells = pc.if_else(quoted, pc.ascii_trim_whitespace(inner), cells)
         return cells
 
-    def numbers(self, index: int | None) -> Floats:
-        """A column as float64, with NaN for a cell that is no number."""
+    def numbers(self, index: int, *, large: bool = False) -> Floats:
+        """A column as float64, with NaN for a cell that is no number.
+
+        A comma is a decimal mark. If values may be `large`, then 1,234 could also be a thousand
+        and more, so it is read only beside a cell such as 0,5 that settles the matter.
+        """
         cells = self.column(index)
         try:
             return pc.cast(cells, pa.float64()).to_numpy()
         except pa.ArrowInvalid:
-            cells = pc.if_else(matches(cells, NUMBER), cells, "nan")
-            return pc.cast(cells, pa.float64()).to_numpy()
-
-    def names(self, index: int, what: str = "a protein id") -> pa.Array:
-        """A column that every row must fill."""
-        cells = self.column(index)
-        self.require(flags(pc.binary_length(cells)) > 0, f"{what} in column {index + 1}")
-        return cells
+            cells = pc.if_else(matches(cells, f"^{NUMBER}$"), cells, "nan")
+        if large:
+            unclear = matches(cells, r"^[1-9]\d{0,2},\d{3}$")
+            if not (matches(cells, ",") & ~unclear).any():
+                self.require(~unclear, f"a decimal point, or no comma, in column {index + 1}")
+        return pc.cast(pc.replace_substring(cells, ",", "."), pa.float64()).to_numpy()
 
     def require(self, good: Bools, expected: str) -> None:
         """Stops at the first row that is not `good`, showing it and what was `expected`."""

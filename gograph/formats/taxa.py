@@ -3,24 +3,19 @@
 from collections.abc import Iterator
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gograph.core.arrays import Ints
 from gograph.core.files import PathLike
-from gograph.formats.text import Table, matches
+from gograph.formats.columns import PROTEIN, TAXON, taxon_ids
+from gograph.formats.layout import Layout
+from gograph.formats.table import Table
 
-_TAXON = r"(?i)^(?:(?:NCBI)?taxon:)?(\d{1,9})(?:\.0)?$"
+TAXA = Layout("protein, taxon table", {"protein": PROTEIN.at(0), "taxon": TAXON.at(1)})
 
 
 def taxon_blocks(path: PathLike) -> Iterator[tuple[pa.Array, Ints]]:
-    table = Table(path)
-    table.require_rows("taxa")
-    taxon = table.named("tax.*id|organismid|taxon|taxonomy|species|organism")
-    if taxon is None:
-        taxon = 1
-    protein = table.protein_column(taxon)
-    for rows in table:
-        cells = rows.column(taxon)
-        rows.require(matches(cells, _TAXON), f"an NCBI taxon id like 9606 in column {taxon + 1}")
-        digits = pc.replace_substring_regex(cells, _TAXON, r"\1")
-        yield rows.names(protein), pc.cast(digits, pa.int32()).to_numpy()
+    """Blocks of proteins and their taxa."""
+    table = Table(path, "taxa", [TAXA])
+    for block in table:
+        rows = table.filled(block, "taxon")
+        yield table.cells(rows, "protein"), taxon_ids(table.cells(rows, "taxon"))

@@ -79,7 +79,8 @@ def prepare(
     check_dataset_folder(out, overwrite, [deepgraphgo, *chain(*files.values())])
 
     dag, names, report = read_obo(files["ontology"][0]), Names(), CoverageReport("labelled")
-    reader = AnnotationReader(dag, names, report, codes, keep_protein_binding)
+    asked = None if evidence is EXPERIMENTAL else codes
+    reader = AnnotationReader(dag, names, report, asked, keep_protein_binding)
     with tempfile.TemporaryDirectory(prefix="gograph-edges-") as scratch:
         inputs = Inputs(
             names,

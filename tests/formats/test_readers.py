@@ -7,11 +7,10 @@ from gograph import GographError
 from gograph.formats.aliases import alias_blocks
 from gograph.formats.embeddings import read_embeddings, write_embeddings
 from gograph.formats.hits import hit_blocks
-from gograph.formats.labels import label_blocks
+from gograph.formats.labels import label_blocks, label_table
 from gograph.formats.network import EdgeFile
 from gograph.formats.signatures import signature_blocks
 from gograph.formats.taxa import taxon_blocks
-from gograph.formats.text import Table
 from tests.inputs import hit, table, write
 
 A, B = "GO:0000001", "GO:0000002"
@@ -44,7 +43,7 @@ def file(tmp_path):
     ids=range(9),
 )
 def test_label_tables(file, text):
-    assert set(rows_of(label_blocks(Table(file(text))))) == {("P1", A), ("P1", B)}
+    assert set(rows_of(label_blocks(label_table(file(text))))) == {("P1", A), ("P1", B)}
 
 
 SCAN = ["P1", MD5, 90, "Pfam", "PF00001", "a, b", 1, 80, 1e-9, "T", "01-01-2020"]
@@ -132,7 +131,7 @@ def test_taxon_tables(file, text):
 
 
 def labels(path):
-    return label_blocks(Table(path))
+    return label_blocks(label_table(path))
 
 
 @pytest.mark.parametrize(
@@ -141,26 +140,26 @@ def labels(path):
         (labels, f"P1\t{A}\nP2\tkinase\n", "line 2: expected a GO id"),
         (labels, f"P1\t{A}\n\t{A}\n", "line 2: expected a protein id"),
         (labels, f"P1\t{A}\nP2\t{A}0\n", "line 2: expected a GO id"),
-        (labels, f"UniProtKB\tP1\tenables\t{A}\n", "neither a GAF"),
-        (signature_blocks, "Entry\tLength\nP1\t5\n", "no InterPro or Pfam column"),
-        (labels, "P1\tPF00001\n", "no column .* GO ids"),
+        (labels, f"UniProtKB\tP1\tenables\t{A}\n", "line 1: expected a GO id in column 2"),
+        (signature_blocks, "Entry\tLength\nP1\t5\n", "expected a signature like PF00069"),
+        (labels, "P1\tPF00001\n", "line 1: expected a GO id in column 2"),
         (signature_blocks, f"P1\t{A}\n", "GO terms, which are labels"),
-        (signature_blocks, "Entry\tLength\tMass\nP1\t5\t7\n", "no InterPro or Pfam column"),
+        (signature_blocks, "Entry\tLength\tMass\nP1\t5\t7\n", "expected a signature like PF00069"),
         (signature_blocks, "protein\tsignature\n", "holds no signatures"),
         (EdgeFile, "a b 0.5\nb c NaN\n", "line 2: expected a weight"),
         (EdgeFile, "a b 0.5\nb c -1\n", "line 2: expected a weight"),
-        (EdgeFile, "a;b;0,5\n", "line 1: expected a weight"),
+        (EdgeFile, "a;b;900\na;c;1,000\n", "line 2: expected a decimal point, or no comma"),
         (EdgeFile, "a pp b\n", "line 1: expected a weight"),
         (EdgeFile, "source,target,pmid\na,b,123\n", "ambiguous: column 3"),
-        (EdgeFile, "a b 1 500\n", "ambiguous"),
+        (EdgeFile, "a b 1 500\n", "no more than 3 columns"),
         (EdgeFile, "a b\nc\n", "line 2: expected a protein id in column 2"),
         (EdgeFile, "protein1 protein2 combined_score\na b 1001\n", "from 0 to 1000"),
-        (EdgeFile, "a b\n" * 101 + "a c 0.5\n", "line 102: expected no weight"),
+        (EdgeFile, "a b\n" * 101 + "a c 0.5\n", "line 102: expected 2 columns at most"),
         (hit_blocks, "a\tb\t70\n", "12 standard columns"),
         (hit_blocks, hit("a", "b", 70) + hit("a", "c", 70)[:20], "line 2: expected an E-value"),
         (alias_blocks, "a\tb\nc\n", "line 2: expected two names"),
         (taxon_blocks, "P1\thuman\n", "line 1: expected an NCBI taxon id"),
-        (read_embeddings, "P1\t0.5\t1.5\nP2\t0.5\n", "line 1: expected an id and 1 numbers"),
+        (read_embeddings, "P1\t0.5\t1.5\nP2\t0.5\n", "line 2: expected an id and 2 numbers"),
         (read_embeddings, "P1\t0.5\tnan\nP2\t0.5\t1\n", "line 1: expected an id and 2 numbers"),
     ],
     ids=lambda value: "" if isinstance(value, str) else value.__name__,

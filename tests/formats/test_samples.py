@@ -7,13 +7,12 @@ import pytest
 from gograph import GographError
 from gograph.formats.aliases import alias_blocks
 from gograph.formats.fasta import read_fasta
-from gograph.formats.gaf import Gaf, is_gaf
 from gograph.formats.hits import hit_blocks
+from gograph.formats.labels import is_gaf, label_blocks, label_table
 from gograph.formats.network import EdgeFile
 from gograph.formats.obo import read_obo
 from gograph.formats.signatures import signature_blocks
 from gograph.formats.taxa import taxon_blocks
-from gograph.formats.text import Table
 
 
 @pytest.fixture
@@ -33,12 +32,12 @@ def pairs(blocks):
 @pytest.mark.parametrize("name", ["goa_dicty*", "goa_human*", "mgi*", "sgd*"])
 def test_gafs(sample, name):
     path, rows = sample(name)
-    (block,) = Gaf(table := Table(path))
+    rows = [row for row in rows if "NOT" not in row[3] and "RNA" not in row[11]]
+    (block,) = label_blocks(table := label_table(path))
     assert is_gaf(table)
-    assert pairs([(block.proteins(), block.terms())]) == [(row[1], row[4]) for row in rows]
-    assert block.dates().tolist() == [int(row[13]) for row in rows]
-    assert block.taxa().tolist() == [int(re.findall(r"\d+", row[12])[0]) for row in rows]
-    assert block.negated().tolist() == ["NOT" in row[3] for row in rows]
+    assert pairs([block]) == [(row[1], row[4]) for row in rows]
+    assert block.dates.tolist() == [int(row[13]) for row in rows]
+    assert block.taxa.tolist() == [int(re.findall(r"\d+", row[12])[0]) for row in rows]
 
 
 @pytest.mark.parametrize("name", ["*links.detailed*", "*links.full*", "4932*links*"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gograph.core.errors import GographError
-from gograph.formats import text
+from gograph.formats import table
 from gograph.formats.accretion import read_accretion
 from gograph.formats.scores import read_scores
 
@@ -43,7 +43,7 @@ def test_every_way_of_saving_gives_the_same_rows(name, tmp_path):
 def test_a_compressed_file_of_several_blocks_keeps_its_order(tmp_path):
     rows = [(f"T{i % 977:0200}", f"GO:{i % 1009:07}", i % 100 / 100) for i in range(40_000)]
     content = "".join(f"{protein}\t{term}\t{score}\n" for protein, term, score in rows)
-    assert len(content) > text.BLOCK
+    assert len(content) > table.BLOCK
     (path := tmp_path / "scores.tsv.gz").write_bytes(gzip.compress(content.encode(), 1))
     assert rows_of(path) == rows
 

@@ -6,9 +6,15 @@ import numpy as np
 import pytest
 
 from gograph import GographError
+from gograph.formats import table as tables
 from gograph.formats import text
+from gograph.formats.columns import PROTEIN
 from gograph.formats.ids import read_ids
-from gograph.formats.text import Table, expand
+from gograph.formats.layout import Layout
+from gograph.formats.network import EDGE_LIST
+from gograph.formats.scores import PLAIN
+from gograph.formats.table import Table
+from gograph.formats.text import expand
 from tests.inputs import write
 
 CLEAN = "protein\tterm\tscore\nP1\tGO:0000001\t0.5\nP2\tGO:0000002\t0.25\n"
@@ -37,6 +43,14 @@ SAVED = {
 }
 
 
+def scores(path):
+    return Table(path, "scores", [PLAIN])
+
+
+def edges(path):
+    return Table(path, "edges", [EDGE_LIST])
+
+
 def cells(table, width):
     blocks = [[rows.column(i).to_pylist() for i in range(width)] for rows in table]
     return [list(row) for block in blocks for row in zip(*block, strict=True)]
@@ -45,34 +59,38 @@ def cells(table, width):
 @pytest.mark.parametrize("suffix", [".tsv", ".tsv.gz"])
 @pytest.mark.parametrize("way", SAVED)
 def test_every_way_of_saving_a_table_gives_its_cells(tmp_path, way, suffix):
-    assert cells(Table(write(tmp_path / f"t{suffix}", SAVED[way])), 3) == CELLS
+    assert cells(scores(write(tmp_path / f"t{suffix}", SAVED[way])), 3) == CELLS
 
 
 @pytest.mark.parametrize("separator", "\t,;")
 def test_ragged_rows_match_the_csv_module_across_blocks(tmp_path, monkeypatch, separator):
-    monkeypatch.setattr(text, "BLOCK", 64)
+    monkeypatch.setattr(tables, "BLOCK", 64)
     rng = np.random.default_rng(0)
     words = ["", "a b", "é", 'say "so"', "x,y", "x;y", "<b>", "=1+1", "-3"]
     rows = [[f"P{i:05d}", *map(str, rng.choice(words, rng.integers(1, 5)))] for i in range(300)]
     csv.writer(buffer := io.StringIO(), delimiter=separator).writerows(rows)
-    table = Table(write(tmp_path / "t", buffer.getvalue()))
+    table = Table(
+        write(tmp_path / "t", buffer.getvalue()),
+        "rows",
+        [Layout("any", {"id": PROTEIN.at(0)}, ragged=True)],
+    )
     assert cells(table, 5) == [(row + [""] * 4)[:5] for row in rows]
     assert np.concatenate([block.lines for block in table]).tolist() == list(range(1, 301))
 
 
 @pytest.mark.parametrize("first", ["gene1\tgene2", "geneA\tgeneB", "P12345\tprotein"])
 def test_data_that_resembles_a_header_is_data(tmp_path, first):
-    table = Table(write(tmp_path / "t", f"{first}\ngene2\tgene3\n"))
+    table = edges(write(tmp_path / "t", f"{first}\ngene2\tgene3\n"))
     assert cells(table, 2)[0] == first.split("\t")
 
 
 def test_a_header_in_unusual_words_is_told_from_the_ids_below_it(tmp_path):
-    table = Table(write(tmp_path / "t", "Bait\tPrey\n" + "P12345\tQ9Y6K9\n" * 3))
-    assert (table.header, len(cells(table, 2))) == (["bait", "prey"], 3)
+    table = edges(write(tmp_path / "t", "Kinase\tSubstrate\n" + "P12345\tQ9Y6K9\n" * 3))
+    assert (table.header, len(cells(table, 2))) == (["Kinase", "Substrate"], 3)
 
 
 def test_a_bad_row_is_shown_with_its_line_in_the_file(tmp_path):
-    (rows,) = Table(write(tmp_path / "t", "# note\n\n" + CLEAN.replace("0.25", "n/a")))
+    (rows,) = scores(write(tmp_path / "t", "# note\n\n" + CLEAN.replace("0.25", "n/a")))
     with pytest.raises(GographError, match=r"line 5: expected a score.*P2 \| GO:0000002 \| n/a"):
         rows.require(np.isfinite(rows.numbers(2)), "a score")
 
@@ -90,13 +108,13 @@ def test_a_bad_row_is_shown_with_its_line_in_the_file(tmp_path):
 def test_unreadable_files_are_named(tmp_path, name, data, message):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(GographError, match=message):
-        list(Table(tmp_path / name))
+        list(scores(tmp_path / name))
 
 
 def test_an_endless_line_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "MAX_LINE", 100)
     with pytest.raises(GographError, match="past the limit"):
-        Table(write(tmp_path / "t", "x" * 100_000))
+        scores(write(tmp_path / "t", "x" * 100_000))
 
 
 def test_globs_are_expanded_once_and_odd_names_are_literal(tmp_path):
