@@ -60,7 +60,7 @@ def read_fasta(paths: Paths, translate: bool = False) -> Iterator[Record]:
     seen: dict[str, int] = {}
     for path in expand(paths):
         repeats = 0
-        for record in _records(path, translate):
+        for record in fasta_records(path, translate):
             if record.id not in seen:
                 if len(seen) == MAX_SEQUENCES:
                     raise GographError(
@@ -76,8 +76,8 @@ def read_fasta(paths: Paths, translate: bool = False) -> Iterator[Record]:
             say(f"{path}: {repeats:,} records repeat an earlier one, and are read once")
 
 
-def _records(path: PathLike, translate: bool) -> Iterator[Record]:
-    """One file's records. Stops if more than a stray few are DNA, and notes the odd ones."""
+def fasta_records(path: PathLike, translate: bool = False) -> Iterator[Record]:
+    """One file's records, repeats included. Stops if more than a stray few are DNA."""
     empty: list[str] = []
     nucleic: list[str] = []
     total = 0

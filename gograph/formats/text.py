@@ -2,6 +2,7 @@
 
 import glob
 import io
+import os
 import unicodedata
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -31,10 +32,10 @@ _NOT_UTF8 = (
 
 def expand(patterns: Paths) -> list[Path]:
     """The files that some names and globs stand for, each once."""
-    if isinstance(patterns, str | Path):
+    if isinstance(patterns, str | os.PathLike):
         patterns = [patterns]
     found: list[Path] = []
-    for name in (Path(pattern).expanduser() for pattern in patterns or ()):  # type: ignore[union-attr]
+    for name in (Path(pattern).expanduser() for pattern in patterns or ()):
         matches = [name] if name.exists() else sorted(map(Path, glob.glob(str(name))))  # noqa: PTH207
         if not matches:
             raise GographError(f"no file matches {name}; check the path")
