@@ -5,6 +5,7 @@ import json
 import numpy as np
 from safetensors.numpy import save_file
 
+from gograph.core.evidence import AMINO_ACIDS
 from gograph.esm.checkpoint import BLOCK_NAMES
 
 WIDTH = 12
@@ -41,3 +42,9 @@ def save_tiny_esm(folder, seed=0, **config):
     (folder / "config.json").write_text(json.dumps(settings | config))
     save_file({k: v.astype(np.float32) for k, v in arrays.items()}, folder / "model.safetensors")
     return str(folder)
+
+
+def sequences_of(*lengths, seed=0):
+    rng = np.random.default_rng(seed)
+    letters = np.frombuffer(f"{AMINO_ACIDS}X".encode(), np.uint8)
+    return [rng.choice(letters, length).tobytes() for length in lengths]

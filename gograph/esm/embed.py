@@ -1,14 +1,11 @@
 """One ESM-2 vector a sequence, pooled from its residues' states."""
 
-import os
-from collections import defaultdict
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
-from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -20,25 +17,15 @@ from gograph.core.errors import GographError
 from gograph.core.evidence import DEFAULT_EMBEDDING_MODEL, Embeddings
 from gograph.core.progress import progress
 from gograph.core.proteins import Proteins
+from gograph.esm.batches import Batch, make_batch, pack, windows
 from gograph.esm.checkpoint import Pretrained, load_esm
-from gograph.esm.model import END, ESM2, FIRST_LETTER, LETTERS, PAD, START
-from gograph.ops.mesh import AXIS, by_rows, data_mesh, replicated
+from gograph.esm.devices import arithmetic_for, resolve_precision, schedule_for
+from gograph.esm.model import ESM2
+from gograph.esm.pooling import split_model_name
+from gograph.ops.mesh import AXIS, COMPILER_OPTIONS, by_rows, data_mesh, replicated
 
-WINDOW = 1022  # the longest sequence that ESM-2 was trained on
-
-
-class _Shape(NamedTuple):
-    tokens: int  # at most, in one device's batch
-    step: int  # between padded lengths
-    heads_at_once: int
-    threads: int  # each with a batch under way
-
-
-# A CPU is fastest when every core has a batch of its own that stays in its cache. An accelerator
-# wants big batches and few compilations.
-CPU, ACCELERATOR = _Shape(1024, 64, 1, min(os.cpu_count() or 1, 32)), _Shape(32768, 128, 160, 2)
-
-_TOKENS = bytes.maketrans(LETTERS.encode(), bytes(range(FIRST_LETTER, FIRST_LETTER + len(LETTERS))))
+BLOCK_SEQUENCES = 4096  # packed together; enough to fill the rows, and few enough to hold
+PROGRESS_LABEL = "embedding sequences"
 
 
 def ensure_embeddings(
@@ -48,6 +35,9 @@ def ensure_embeddings(
 
     Vectors that are there stay, and missing ones come from the model that made them; `model` is
     for proteins that have none at all. Vectors from an unknown model cannot be added to.
+
+    A model that is named with a pooling runs at the device's fastest precision. A bare name runs
+    in float32, which is what every model stored in format 1 was trained on.
     """
     given, sequences = proteins.embeddings, proteins.sequences
     if sequences is None:
@@ -70,85 +60,107 @@ def ensure_embeddings(
                 f"{given.vectors.shape[1]}; make them all with one model"
             )
         vectors[:] = given.vectors
-    vectors[rows], present[rows] = embed_sequences([sequences[row] for row in rows], esm), True
+    precision = "auto" if split_model_name(esm.name)[1] else "float32"
+    vectors[rows] = embed_sequences([sequences[row] for row in rows], esm, precision)
+    present[rows] = True
     return replace(proteins, embeddings=Embeddings(vectors, present, esm.name))
 
 
-def embed_sequences(sequences: Sequence[bytes], esm: Pretrained) -> Floats:
-    """[sequences, width] for cleaned, non-empty sequences.
-
-    Each window is cached as soon as it is computed, so an interrupted call resumes.
-    """
-    pieces = [windows(sequence) for sequence in sequences]
+def embed_sequences(
+    sequences: Sequence[bytes], esm: Pretrained, precision: str = "float32"
+) -> Floats:
+    """[sequences, width] for cleaned, non-empty sequences, with a progress bar."""
+    embedder = Embedder(esm, precision)
     vectors = np.empty((len(sequences), esm.width), np.float32)
-    pooling = esm.module.pooling
-    with sequence_cache("embeddings", f"{esm.digest}-{pooling}-float32") as cache:
-        missing = cache.missing(chain(*pieces))
-        bar = progress("embedding sequences", sum(map(len, missing)))
-        with bar as advance, closing(_computed(missing, esm)) as batches:
-            for batch, totals in batches:
-                cache.put(batch, map(bytes, totals[: len(batch)]))
-                advance(sum(map(len, batch)))
-        for position, sequence in enumerate(sequences):
-            stored = b"".join(cache.get(window) or b"" for window in pieces[position])
-            parts = np.frombuffer(stored, np.float32).reshape(
-                -1, len(pooling.parts), esm.module.width
-            )
-            vectors[position] = pooling.combine(parts, len(sequence))
+    with progress(PROGRESS_LABEL, sum(map(len, sequences))) as advance:
+        for start in range(0, len(sequences), BLOCK_SEQUENCES):
+            block = slice(start, start + BLOCK_SEQUENCES)
+            vectors[block] = embedder.embed(sequences[block], advance)
     return vectors
 
 
-def windows(sequence: bytes) -> list[bytes]:
-    """The fewest pieces that fit the model, of equal length so that none lacks context."""
-    count = -(-len(sequence) // WINDOW)
-    cuts = [len(sequence) * piece // count for piece in range(count + 1)]
-    return [sequence[cuts[piece] : cuts[piece + 1]] for piece in range(count)]
+class Embedder:
+    """A model on this host's devices. Nothing is compiled until the cache lacks a window."""
+
+    def __init__(self, esm: Pretrained, precision: str) -> None:
+        self.esm, self._mesh = esm, data_mesh()
+        device = self._mesh.devices.flat[0]
+        self.precision = resolve_precision(precision, device)
+        arithmetic = arithmetic_for(device, self.precision, esm.module.width // esm.module.heads)
+        self._module = esm.module.clone(arithmetic=arithmetic)
+        self._schedule = schedule_for(device)
+        self._height = self._schedule.rows * self._mesh.size
+        self._cache_name = f"{esm.digest}-{esm.module.pooling}-{self.precision}"
+
+    def embed(self, sequences: Sequence[bytes], advance: Callable[[float], None]) -> Floats:
+        """[sequences, width]. `advance` is told of the residues as they are done.
+
+        Each window is cached as soon as it is computed, so an interrupted call resumes.
+        """
+        pieces = [windows(sequence) for sequence in sequences]
+        pooling, width = self._module.pooling, self._module.width
+        vectors = np.empty((len(sequences), self.esm.width), np.float32)
+        with sequence_cache("embeddings", self._cache_name) as cache:
+            missing = cache.missing(chain(*pieces))
+            advance(sum(map(len, sequences)) - sum(map(len, missing)))
+            if missing:
+                with closing(self._compute(missing)) as batches:
+                    for done, pooled in batches:
+                        cache.put(done, map(bytes, pooled))
+                        advance(sum(map(len, done)))
+            for position, sequence in enumerate(sequences):
+                stored = b"".join(cache.get(window) or b"" for window in pieces[position])
+                pooled = np.frombuffer(stored, np.float32).reshape(-1, len(pooling.parts), width)
+                vectors[position] = pooling.combine(pooled, len(sequence))
+        return vectors
+
+    def _compute(self, pieces: list[bytes]) -> Generator[tuple[list[bytes], Floats]]:
+        """Batches of windows, each with its [windows, parts, width] sums and maxima."""
+        rows, height, program = pack(pieces), self._height, self._program
+
+        def run(start: int) -> tuple[list[bytes], Floats]:
+            packed = rows[start : start + height]
+            batch = make_batch(packed, height)
+            pooled = np.asarray(program(jax.device_put(batch, by_rows(self._mesh))))
+            return list(chain(*packed)), pooled[batch.lengths > 0]
+
+        with ThreadPoolExecutor(self._schedule.threads) as runners:
+            yield from runners.map(run, range(0, len(rows), height))
+
+    @cached_property
+    def _program(self) -> Callable[[Batch], jax.Array]:
+        """The one compiled program, with the weights on the devices."""
+        params = jax.device_put(
+            device_params(self._module, self.esm.params), replicated(self._mesh)
+        )
+        batch = jax.device_put(make_batch([], self._height), by_rows(self._mesh))
+        return partial(
+            pooled_states.lower(self._module, self._mesh, params, batch).compile(), params
+        )
 
 
-def _computed(pieces: list[bytes], esm: Pretrained) -> Generator[tuple[list[bytes], Floats]]:
-    """Batches of windows of like length, with their summed states and then rows of padding."""
-    mesh = data_mesh(jax.local_devices())
-    shape = CPU if jax.default_backend() == "cpu" else ACCELERATOR
-    module = esm.module.clone(heads_at_once=shape.heads_at_once)
-    params = jax.device_put(esm.params, replicated(mesh))
-    buckets = defaultdict(list)
-    for window in pieces:
-        buckets[-(-(len(window) + 2) // shape.step) * shape.step].append(window)
+def device_params(module: ESM2, params: Tree) -> Tree:
+    """The dense kernels in the activations' type: bfloat16 halves them on an accelerator."""
 
-    def height(length: int) -> int:
-        return mesh.size << ((shape.tokens // length).bit_length() - 1)
+    def converted(path: jax.tree_util.KeyPath, array: Floats) -> Floats:
+        is_kernel = path[-1].key == "kernel"
+        return array.astype(module.arithmetic.activations, copy=False) if is_kernel else array
 
-    def compiled(length: int) -> jax.stages.Compiled:
-        tokens = jax.ShapeDtypeStruct((height(length), length), np.uint8, sharding=by_rows(mesh))
-        return _sums.lower(module, mesh, params, tokens).compile()
-
-    def run(job: tuple[int, int]) -> tuple[list[bytes], Floats]:
-        length, start = job
-        batch = buckets[length][start : start + height(length)]
-        tokens = jax.device_put(_tokens(batch, height(length), length), by_rows(mesh))
-        return batch, np.asarray(programs[length].result()(params, tokens))
-
-    jobs = [(n, start) for n in buckets for start in range(0, len(buckets[n]), height(n))]
-    with ThreadPoolExecutor() as compilers, ThreadPoolExecutor(shape.threads) as runners:
-        programs = {length: compilers.submit(compiled, length) for length in buckets}
-        yield from runners.map(run, jobs)
+    return jax.tree.map_with_path(converted, params)
 
 
-def _tokens(batch: list[bytes], height: int, length: int) -> Ints:
-    rows = (bytes([START]) + window.translate(_TOKENS) + bytes([END]) for window in batch)
-    text = b"".join(row.ljust(length, bytes([PAD])) for row in rows)
-    return np.frombuffer(text.ljust(height * length, bytes([PAD])), np.uint8).reshape(height, -1)
+@partial(jax.jit, static_argnames=("module", "mesh"), compiler_options=COMPILER_OPTIONS)
+def pooled_states(module: ESM2, mesh: Mesh, params: Tree, batch: Batch) -> jax.Array:
+    """The model's output, with the batch's rows divided among the devices."""
 
-
-@partial(jax.jit, static_argnames=("module", "mesh"))
-def _sums(module: ESM2, mesh: Mesh, params: Tree, tokens: jax.Array) -> jax.Array:
-    def on_shard(params: Tree, tokens: jax.Array) -> Tree:
-        # Accelerators otherwise round a product's inputs to 10 bits or fewer.
-        with jax.default_matmul_precision("float32"):
-            return module.apply({"params": params}, tokens)
+    def on_shard(params: Tree, batch: Batch) -> Tree:
+        # Asked for nothing, accelerators round a float32 product's inputs to 10 bits or fewer.
+        exact = module.arithmetic.precision == "float32"
+        with jax.default_matmul_precision("float32" if exact else "default"):
+            return module.apply({"params": params}, batch)
 
     whole, rows = PartitionSpec(), PartitionSpec(AXIS)
     sharded = jax.shard_map(
         on_shard, mesh=mesh, in_specs=(whole, rows), out_specs=rows, check_vma=False
     )
-    return sharded(params, tokens)
+    return sharded(params, batch)

@@ -3,8 +3,9 @@
 import ipaddress
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, TypeVar
 
 import jax
@@ -69,9 +70,13 @@ def gather(value: Any) -> list[Any]:
         return [value]
     text = json.dumps(value).encode()
     longest = int(multihost_utils.process_allgather(np.int32(len(text))).max())
-    padded = text.ljust(max(256, 1 << longest.bit_length()))  # few sizes, so few compilations
-    texts = multihost_utils.process_allgather(np.frombuffer(padded, np.uint8))
+    texts = multihost_utils.process_allgather(_padded(text, longest))
     return [json.loads(row.tobytes()) for row in texts]
+
+
+def _padded(data: bytes, longest: int) -> np.ndarray:
+    """Filled with spaces to a power of two, since every size that is sent is compiled anew."""
+    return np.frombuffer(data.ljust(max(256, 1 << longest.bit_length())), np.uint8)
 
 
 def share(held: tuple[Any, Any] | None) -> tuple[Any, Any] | None:
@@ -108,3 +113,50 @@ def on_first(action: Callable[[], T]) -> T:
         result = action() if is_first() else None
     shared: T = gather(result)[0]
     return shared
+
+
+def share_work(
+    items: Iterable[T],
+    work: Callable[[list[T]], bytes],
+    collect: Callable[[bytes], object],
+    at_once: int,
+) -> None:
+    """Divide a stream of items among the processes, and give the first the results in order.
+
+    Only results are sent, so the hosts need no shared disk, and memory does not grow with the
+    stream. The same items and number of processes always give the same division, so after a kill
+    each process finds its own finished work in its cache.
+
+    Args:
+        items: The same on every process.
+        work: Computes the result of some consecutive items.
+        collect: Takes each result, on the first process alone.
+        at_once: The most items that one call of `work` gets.
+    """
+    stream, count, own = iter(items), jax.process_count(), jax.process_index()
+    while True:
+        with together():
+            block = list(islice(stream, at_once * count))
+            cuts = [len(block) * process // count for process in range(count + 1)]
+            part = block[cuts[own] : cuts[own + 1]]
+            result = work(part) if part else b""
+        if not block:
+            return
+        for source in range(count):
+            if cuts[source] < cuts[source + 1]:
+                received = _sent_by(source, result)
+                with together():
+                    if is_first():
+                        collect(received)
+
+
+def _sent_by(source: int, data: bytes) -> bytes:
+    """Process `source`'s data, on the first process."""
+    if source == 0:
+        return data
+    size = gather(len(data))[source]
+    is_source = jax.process_index() == source
+    sent = multihost_utils.broadcast_one_to_all(
+        _padded(data if is_source else b"", size), is_source
+    )
+    return np.asarray(sent, np.uint8)[:size].tobytes()

@@ -1,5 +1,3 @@
-import os
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -8,21 +6,16 @@ import numpy as np
 import pytest
 
 from gograph import GographError
-from gograph.core.evidence import AMINO_ACIDS, DEFAULT_EMBEDDING_MODEL, Embeddings, Sequences
+from gograph.core.evidence import DEFAULT_EMBEDDING_MODEL, Embeddings, Sequences
 from gograph.esm import embed as embedding
+from gograph.esm.batches import WINDOW
 from gograph.esm.checkpoint import load_esm
-from gograph.esm.embed import WINDOW, embed_sequences, ensure_embeddings, windows
-from tests.tiny_esm import WIDTH, save_tiny_esm
+from gograph.esm.embed import embed_sequences, ensure_embeddings
+from tests.tiny_esm import WIDTH, save_tiny_esm, sequences_of
 
 
 def embed_all(proteins, *model):
     return ensure_embeddings(proteins, np.arange(len(proteins)), *model)
-
-
-def sequences_of(*lengths, seed=0):
-    rng = np.random.default_rng(seed)
-    letters = np.frombuffer(f"{AMINO_ACIDS}X".encode(), np.uint8)
-    return [rng.choice(letters, length).tobytes() for length in lengths]
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +31,13 @@ def empty_cache(tmp_path, monkeypatch):
 @pytest.fixture
 def computed(monkeypatch):
     """The windows that went through the model."""
-    seen, tokens = [], embedding._tokens
-    monkeypatch.setattr(embedding, "_tokens", lambda b, *shape: seen.extend(b) or tokens(b, *shape))
+    seen, make_batch = [], embedding.make_batch
+
+    def recording(rows, height):
+        seen.extend(window for row in rows for window in row)
+        return make_batch(rows, height)
+
+    monkeypatch.setattr(embedding, "make_batch", recording)
     return seen
 
 
@@ -58,16 +56,37 @@ def transformers_vector(model, tokenizer, pieces):
     return np.concatenate(states).mean(axis=0)
 
 
+def transformers_parts(model, tokenizer, pieces):
+    """The parts that `3,5,mean,max` names, and the last is over all the windows."""
+    inputs = (tokenizer(piece.decode(), return_tensors="pt") for piece in pieces)
+    outputs = [model(**tokens, output_hidden_states=True) for tokens in inputs]
+
+    def residues(states):
+        return np.concatenate([each[0, 1:-1].detach().numpy() for each in states], dtype=float)
+
+    parts = []
+    for layer in (3, 5):
+        states = residues(output.hidden_states[layer] for output in outputs)
+        centred = states - states.mean(axis=1, keepdims=True)
+        parts.append((centred / np.sqrt(states.var(axis=1, keepdims=True) + 1e-5)).mean(axis=0))
+    final = residues(output.last_hidden_state for output in outputs)
+    return np.concatenate([*parts, final.mean(axis=0), final.max(axis=0)])
+
+
 def test_published_model_matches_transformers():
     tokenizer, transformers = published_tokens(), sys.modules["transformers"]
     theirs = transformers.EsmModel.from_pretrained(
         DEFAULT_EMBEDDING_MODEL, add_pooling_layer=False
     ).eval()
     # Long enough for the rounding of the stored rotary frequencies to show.
-    sequences = sequences_of(450, 510)
-    expected = [transformers_vector(theirs, tokenizer, [sequence]) for sequence in sequences]
-    found = embed_sequences(sequences, load_esm(DEFAULT_EMBEDDING_MODEL))
-    np.testing.assert_allclose(found, expected, atol=1e-5)
+    sequences = short, long = sequences_of(70, 1030)
+    pieces = [short], [long[:515], long[515:]]
+    expected = np.array([transformers_parts(theirs, tokenizer, each) for each in pieces])
+    esm = load_esm(f"{DEFAULT_EMBEDDING_MODEL}:3,5,mean,max")
+    np.testing.assert_allclose(embed_sequences(sequences, esm), expected, atol=3e-5)
+    # The float32 vectors are cached by now, and must not be served as these.
+    error = embed_sequences(sequences, esm, "bfloat16") - expected
+    assert 1e-4 < np.linalg.norm(error) / np.linalg.norm(expected) < 1e-2
 
 
 def test_folders_match_transformers_at_any_length(tiny, tmp_path):
@@ -84,20 +103,30 @@ def test_folders_match_transformers_at_any_length(tiny, tmp_path):
     np.testing.assert_allclose(embed_sequences([*short, long], resaved), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("length", [1, WINDOW, WINDOW + 1, 2 * WINDOW, 35_213])
-def test_windows_cover_a_sequence_evenly(length):
-    (sequence,) = sequences_of(length)
-    lengths = [len(piece) for piece in windows(sequence)]
-    assert b"".join(windows(sequence)) == sequence
-    assert min(lengths) + 1 >= max(lengths) <= WINDOW
-    assert (len(lengths) - 1) * WINDOW < length
+def test_layers_past_the_last_one_pooled_are_not_run(tmp_path):
+    esm = load_esm(f"{save_tiny_esm(tmp_path)}:1")
+    assert (esm.width, len(esm.params["blocks"]["query"]["kernel"])) == (WIDTH, 1)
+    assert load_esm(f"{tmp_path}: MAX, 1").name == f"{tmp_path.resolve()}:max,1"
 
 
-def test_a_vector_does_not_depend_on_its_batch(tiny, tmp_path, monkeypatch):
-    sequences = sequences_of(*range(1, 100))
+@pytest.mark.parametrize("pooling", ["", "0", "-1", "2", "mean,mean", "cls", "1,"])
+def test_a_wrong_pooling_is_named(tiny, pooling):
+    with pytest.raises(GographError, match=r"not understood|has 2 layers"):
+        load_esm(f"{tiny.name}:{pooling}")
+
+
+def test_a_colon_in_a_folder_is_no_pooling(tmp_path):
+    folder = save_tiny_esm(tmp_path / "esm:1")
+    assert load_esm(folder).module.pooling.parts == ("mean",)
+    assert load_esm(f"{folder}:max").module.pooling.parts == ("max",)
+
+
+def test_a_vector_does_not_depend_on_its_batch(tiny, tmp_path, monkeypatch, on_cpu):
+    sequences = sequences_of(*range(1, 200))
     together = embed_sequences(sequences, tiny)
     monkeypatch.setenv("GOGRAPH_CACHE", str(tmp_path / "other"))
-    np.testing.assert_allclose(embed_sequences(sequences[::-9], tiny), together[::-9], atol=1e-6)
+    monkeypatch.setattr(embedding, "BLOCK_SEQUENCES", 7)
+    np.testing.assert_array_equal(embed_sequences(sequences[::-9], tiny), together[::-9])
 
 
 def test_each_sequence_is_computed_once_for_each_model(tiny, computed, tmp_path):
@@ -111,16 +140,16 @@ def test_each_sequence_is_computed_once_for_each_model(tiny, computed, tmp_path)
     assert not np.allclose(embed_sequences([first], retrained), vectors[0], atol=0.01)
 
 
-def test_an_interrupted_call_resumes(tiny, computed, monkeypatch, tmp_path):
-    sequences, tokens = sequences_of(*[40] * 128), embedding._tokens
+def test_an_interrupted_call_resumes(tiny, computed, monkeypatch, tmp_path, on_cpu):
+    sequences, make_batch = sequences_of(*[62] * 128), embedding.make_batch
 
-    def interrupted(batch, *shape):
-        if sequences[96] in batch:
+    def interrupted(rows, height):
+        if rows and sequences[96] in rows[0]:
             raise KeyboardInterrupt
-        return tokens(batch, *shape)
+        return make_batch(rows, height)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(embedding, "_tokens", interrupted)
+        patch.setattr(embedding, "make_batch", interrupted)
         embed_sequences(sequences, tiny)
     computed.clear()
     resumed = embed_sequences(sequences, tiny)
@@ -129,17 +158,12 @@ def test_an_interrupted_call_resumes(tiny, computed, monkeypatch, tmp_path):
     np.testing.assert_array_equal(resumed, embed_sequences(sequences, tiny))
 
 
-def test_four_devices_give_the_same_vectors(tiny, tmp_path):
-    sequences = sequences_of(*[40] * 150)
-    (tmp_path / "in.fa").write_bytes(b"".join(b">p%d\n%s\n" % s for s in enumerate(sequences)))
-    command = ["embed", "--fasta", "in.fa", "--model", tiny.name, "--out", "out.npz"]
-    settings = {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu", "GOGRAPH_CACHE": "four"}
-    environment = os.environ | settings
-    subprocess.run(
-        [sys.executable, "-m", "gograph", *command], cwd=tmp_path, env=environment, check=True
-    )
-    found = np.load(tmp_path / "out.npz")["vectors"]
-    np.testing.assert_allclose(found, embed_sequences(sequences, tiny), atol=1e-5)
+@pytest.mark.parametrize(("suffix", "precision"), [("", "float32"), (":mean", "auto")])
+def test_a_bare_name_stays_in_float32(toy, tiny, monkeypatch, suffix, precision):
+    asked = []
+    monkeypatch.setattr(embedding, "embed_sequences", lambda *call: asked.append(call[2]) or 0)
+    made = embed_all(replace(toy.proteins, embeddings=None), tiny.name + suffix).embeddings
+    assert (asked, made.model) == ([precision], tiny.name + suffix)
 
 
 def test_only_missing_vectors_are_made(toy, tiny, computed):
