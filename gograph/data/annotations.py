@@ -18,9 +18,11 @@ from gograph.formats.labels import LabelRows, is_curated, label_blocks, label_ta
 from gograph.formats.rows import matches
 
 EXPERIMENTAL = ("EXP", "IDA", "IPI", "IMP", "IGI", "IEP", "TAS", "IC")
+HIGH_THROUGHPUT = ("HTP", "HDA", "HMP", "HGI", "HEP")
 EVIDENCE_CODES = (
     *EXPERIMENTAL,
-    *("HTP", "HDA", "HMP", "HGI", "HEP", "IBA", "IBD", "IKR", "IRD", "ISS", "ISO", "ISA"),
+    *HIGH_THROUGHPUT,
+    *("IBA", "IBD", "IKR", "IRD", "ISS", "ISO", "ISA"),
     *("ISM", "IGC", "RCA", "NAS", "ND", "IEA"),
 )
 PROTEIN_BINDING = "GO:0005515"

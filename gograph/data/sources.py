@@ -1,89 +1,104 @@
-"""Where the public files for a species are."""
+"""Where the public files are."""
 
+import difflib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 from gograph.core.errors import GographError, unknown
+from gograph.data.go_species import MNEMONICS
+from gograph.formats.text import blocks
+from gograph.taxonomy import SPECIES_WORDS, find_taxon
 
 
 class Species(NamedTuple):
-    name: str
+    name: str  # of its folder
     taxon: int  # as GO and UniProt have it
-    mnemonic: str = ""  # UniProt's, which names GO's annotation file
-    string_taxon: int = 0  # where STRING uses another
 
 
 class Source(NamedTuple):
-    flag: str  # of `prepare`; several are separated by spaces
     name: str  # its path in the download folder
     url: str
+    flags: tuple[str, ...] = ()  # of `prepare`
+    compress: bool = False  # whether it arrives as plain text, and is stored with gzip
 
 
-SPECIES = (
-    Species("human", 9606, "HUMAN"),
-    Species("mouse", 10090, "MOUSE"),
-    Species("rat", 10116, "RAT"),
-    Species("pig", 9823, "PIG"),
-    Species("cow", 9913, "BOVIN"),
-    Species("chicken", 9031, "CHICK"),
-    Species("xenopus", 8355, "XENLA"),
-    Species("zebrafish", 7955, "DANRE"),
-    Species("fly", 7227, "DROME"),
-    Species("worm", 6239, "CAEEL"),
-    Species("dictyostelium", 44689, "DICDI"),
-    Species("arabidopsis", 3702, "ARATH"),
-    Species("maize", 4577, "MAIZE"),
-    Species("rice", 39947, "ORYSJ"),
-    Species("yeast", 559292, "YEAST", 4932),
-    Species("pombe", 284812, "SCHPO"),
-    Species("candida", 237561, "CANAL"),
-    Species("ecoli", 83333, "ECOLI", 511145),
-    Species("bacillus", 224308, "BACSU"),
-    Species("salmonella", 99287, "SALTY"),
-    Species("pseudomonas", 208964, "PSEAE"),
-    Species("putida", 160488, "PSEPK"),
-    Species("syringae", 223283, "PSESM"),
-    Species("helicobacter", 85962, "HELPY"),
-    Species("streptococcus", 170187, "STRPN"),
-    Species("mycoplasma", 243273, "MYCGE"),
-    Species("methanocaldococcus", 243232, "METJA"),
-    Species("sulfolobus", 273057, "SACS2"),
-)
-
-ONTOLOGY = Source("ontology", "go-basic.obo", "https://purl.obolibrary.org/obo/go/go-basic.obo")
 _GAF = "https://current.geneontology.org/annotations/gaf/{mnemonic}-uniprot.gaf.gz"
+_PROTEOMES = "https://ftp.ebi.ac.uk/pub/databases/GO/goa/proteomes/{name}"
 _STRING = "https://stringdb-downloads.org/download/{kind}.v12.0/{taxon}.{kind}.v12.0.txt.gz"
 _UNIPROT = (
-    "https://rest.uniprot.org/uniprotkb/stream?query=organism_id:{taxon}&format=tsv"
+    "https://rest.uniprot.org/uniprotkb/stream?query={query}&format=tsv"
     "&compressed=true&fields=accession,organism_id,sequence,xref_interpro"
+)
+# KW-1185 marks the entries of a reference proteome.
+_ENTRIES = "organism_id:{taxon} AND (reviewed:true OR (keyword:KW-1185 AND fragment:false))"
+_STRING_TAXA = {559292: 4932, 83333: 511145}  # where STRING numbers a species otherwise
+
+ONTOLOGY = Source("go-basic.obo", "https://purl.obolibrary.org/obo/go/go-basic.obo", ("ontology",))
+PROTEOME_INDEX = Source("proteome2taxid", _PROTEOMES.format(name="proteome2taxid"))
+SWISSPROT = Source(
+    "swissprot/uniprot_sprot.dat.gz",
+    "https://ftp.uniprot.org/pub/databases/uniprot/current_release/knowledgebase/complete/"
+    "uniprot_sprot.dat.gz",
 )
 
 
 def parse_species(species: str | Iterable[str | int]) -> list[Species]:
     """Species by name, by UniProt's mnemonic, or by taxon id, as "a,b" or as a list."""
-    known = {str(key).lower(): entry for entry in SPECIES for key in entry if key}
-    found = []
-    for given in species.split(",") if isinstance(species, str) else species:
-        name = str(given).strip().lower()
-        if name in known:
-            found.append(known[name])
-        elif name.isascii() and name.isdigit():
-            found.append(Species(name, int(name)))
-        elif name:
-            raise unknown("species (or give its taxon id)", name, (s.name for s in SPECIES))
-    if not found:
+    given = species.split(",") if isinstance(species, str) else species
+    taxa = [_taxon(name) for item in given if (name := str(item).strip())]
+    if not taxa:
         raise GographError("--species names no species; give some, such as human,yeast,4577")
-    return list(dict.fromkeys(found))
+    from_string = {theirs: ours for ours, theirs in _STRING_TAXA.items()}
+    words = {taxon: word for word, (taxon, _) in SPECIES_WORDS.items()}
+    taxa = [from_string.get(taxon, taxon) for taxon in taxa]
+    return [Species(words.get(taxon, str(taxon)), taxon) for taxon in dict.fromkeys(taxa)]
 
 
-def sources_of(species: Species) -> list[Source]:
-    """GO names its files by mnemonic, so a species known only by taxon id has no GAF here."""
-    taxon = species.string_taxon or species.taxon
-    files = [
-        ("network", "links.txt.gz", _STRING.format(kind="protein.links.detailed", taxon=taxon)),
-        ("aliases", "aliases.txt.gz", _STRING.format(kind="protein.aliases", taxon=taxon)),
-        ("sequences features", "uniprot.tsv.gz", _UNIPROT.format(taxon=species.taxon)),
+def _taxon(name: str) -> int:
+    if name.isascii() and name.isdigit():
+        return int(name)  # it may be newer than the taxonomy that ships with gograph
+    by_mnemonic = {mnemonic: taxon for taxon, mnemonic in MNEMONICS.items()}
+    try:
+        return by_mnemonic.get(name.upper()) or find_taxon(name)
+    except GographError:
+        if difflib.get_close_matches(name.lower(), SPECIES_WORDS, cutoff=0.8):
+            raise unknown("species (or give its taxon id)", name.lower(), SPECIES_WORDS) from None
+        raise
+
+
+def go_annotations(species: Species) -> Source | None:
+    """GO's own GAF, if the species is one that it publishes."""
+    if species.taxon not in MNEMONICS:
+        return None
+    return _annotations(species, _GAF.format(mnemonic=MNEMONICS[species.taxon]))
+
+
+def proteome_annotations(species: Species, index: Path) -> Source | None:
+    """EBI's GAF for the species' proteome. Its `index` has rows of organism, taxon and file."""
+    rows = (line.split("\t") for block in blocks(index) for line in block.splitlines())
+    names = [row[2].strip() for row in rows if len(row) > 2 and row[1] == str(species.taxon)]
+    if not names:
+        return None
+    url = _PROTEOMES.format(name=quote(min(names), safe=""))
+    return _annotations(species, url)._replace(compress=not url.endswith(".gz"))
+
+
+def _annotations(species: Species, url: str) -> Source:
+    return Source(f"{species.name}/annotations.gaf.gz", url, ("annotations",))
+
+
+def evidence_of(species: Species) -> list[Source]:
+    """STRING's network and aliases, and UniProt's sequences with their InterPro entries."""
+    taxon = _STRING_TAXA.get(species.taxon, species.taxon)
+    links, aliases = (
+        _STRING.format(kind=f"protein.{kind}", taxon=taxon)
+        for kind in ("links.detailed", "aliases")
+    )
+    entries = _UNIPROT.format(query=quote(_ENTRIES.format(taxon=species.taxon), safe=":()"))
+    return [
+        Source(f"{species.name}/links.txt.gz", links, ("network",)),
+        Source(f"{species.name}/aliases.txt.gz", aliases, ("aliases",)),
+        Source(f"{species.name}/uniprot.tsv.gz", entries, ("sequences", "features")),
     ]
-    if species.mnemonic:
-        files.insert(0, ("annotations", "annotations.gaf.gz", _GAF.format(**species._asdict())))
-    return [Source(flag, f"{species.name}/{name}", url) for flag, name, url in files]

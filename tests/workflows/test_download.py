@@ -7,6 +7,7 @@ import shlex
 import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import unquote
 
 import pytest
 
@@ -20,9 +21,41 @@ from tests import inputs as go
 GAF = "/annotations/gaf/YEAST-uniprot.gaf.gz"
 LINKS = "/download/protein.links.detailed.v12.0/4932.protein.links.detailed.v12.0.txt.gz"
 ALIASES = "/download/protein.aliases.v12.0/4932.protein.aliases.v12.0.txt.gz"
-UNIPROT = "/uniprotkb/stream?query=organism_id:{}"
+UNIPROT = (
+    "/uniprotkb/stream?query=organism_id:{} AND "
+    "(reviewed:true OR (keyword:KW-1185 AND fragment:false))"
+)
+PROTEOMES = "/pub/databases/GO/goa/proteomes"
+SWISSPROT = "/pub/databases/uniprot/current_release/knowledgebase/complete/uniprot_sprot.dat.gz"
 COLUMNS = "Entry\tOrganism (ID)\tSequence\tInterPro\n"
+
+
+def entry(accession, taxon, *annotations):
+    lines = [
+        f"ID   N{accession}_TEST             Reviewed;          12 AA.",
+        f"AC   {accession}; P99999;",
+        "AC   P99998;",
+        f"OX   NCBI_TaxID={taxon} {{ECO:0000312|EMBL:X1}};",
+        *(
+            f"DR   GO; {term}; F:a name; with: marks; {code}:Curators."
+            for term, code in annotations
+        ),
+        "SQ   SEQUENCE   12 AA;  1300 MW;  0123456789ABCDEF CRC64;",
+        "     MKVLAAGIVE WY",
+    ]
+    return "\n".join(lines) + "\n//\n"
+
+
+RELEASE = "".join(
+    [
+        *(entry(name, 9606, (go.BINDING, "IDA")) for name in go.BACKGROUND),
+        entry("P00001", 4577, (go.KINASE, "IMP"), (go.BINDING, "IEA"), (go.PROTEIN_BINDING, "IPI")),
+        entry("P00002", 4577, (go.KINASE, "IEA")),
+    ]
+)
 TEXTS = {
+    SWISSPROT: RELEASE,
+    "/annotations/gaf/SOYBN-uniprot.gaf.gz": go.gaf("soy", go.KINASE),
     GAF: go.background(),
     LINKS: "protein1 protein2 fusion combined_score\n4932.a 4932.b 0 900\n",
     ALIASES: "#string_protein_id\talias\tsource\n4932.a\tQ00001\tUniProt_AC\n",
@@ -32,12 +65,16 @@ TEXTS = {
 }
 FILES = {path: gzip.compress(text.encode()) for path, text in TEXTS.items()}
 FILES["/obo/go/go-basic.obo"] = go.OBO.encode()
+FILES[f"{PROTEOMES}/proteome2taxid"] = (
+    b"Other\t16048\t1.O.goa\nP. putida\t160488\t109.P_putida.goa\n"
+)
+FILES[f"{PROTEOMES}/109.P_putida.goa"] = go.gaf("putida", go.KINASE).encode()
 WHOLE = FILES[GAF]
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        path = self.path.partition("&")[0]
+        path = unquote(self.path.partition("&")[0])
         self.server.requests[path] += 1
         status, body, headers = (200, FILES[path], {}) if path in FILES else (404, b"", {})
         if path == GAF and self.server.faults:
@@ -108,6 +145,45 @@ def test_a_passing_fault_is_retried_and_a_lasting_one_leaves_no_file(
     assert server.requests["/obo/go/go-basic.obo"] == 1
 
 
+@pytest.mark.parametrize("status", [400, 401, 403])
+def test_a_refusal_is_an_error_and_no_absence(server, download, status):
+    server.faults = [(status, b"", {})]
+    with pytest.raises(GographError, match=f"YEAST.*refused with {status}"):
+        download()
+    assert server.requests[GAF] == 1
+
+
+def test_a_gaf_comes_from_go_if_it_lists_the_species_and_else_from_ebi(server, download):
+    files = download(species=["Glycine max", "SOYBN", "putida"])["annotations"]
+    assert [path.parent.name for path in files] == ["3847", "putida"]
+    texts = [gzip.decompress(path.read_bytes()).decode() for path in files]
+    assert texts == [go.gaf("soy", go.KINASE), go.gaf("putida", go.KINASE)]
+    assert not any("PSEPK" in path for path in server.requests)
+
+
+def test_swissprot_gives_labelled_sequences_with_their_taxa(server, download, tmp_path, capsys):
+    main(["download", "--swissprot", "--out", str(tmp_path / "my files"), "--mirror", server.url])
+    command = capsys.readouterr().out.split("Next:\n")[1]
+    main([*shlex.split(command.replace("\\\n", ""))[1:], "--split", "random"])
+    dataset = load_dataset(tmp_path / "my files/dataset")
+    proteins = dataset.proteins
+    assert proteins.ids.tolist() == ["P00001", *go.BACKGROUND]
+    assert (proteins.sequences[0], proteins.taxa[0]) == (b"MKVLAAGIVEWY", 4577)
+    assert go.terms_of(dataset, "P00001") == {go.KINASE, go.CATALYSIS}
+    (fasta,) = download(species=None, swissprot=True)["sequences"]
+    made = gzip.decompress(fasta.read_bytes())
+    fasta.unlink()
+    download(species=None, swissprot=True)
+    assert (gzip.decompress(fasta.read_bytes()), server.requests[SWISSPROT]) == (made, 1)
+
+
+def test_a_swissprot_release_that_is_cut_short_makes_no_files(download, tmp_path, monkeypatch):
+    monkeypatch.setitem(FILES, SWISSPROT, gzip.compress(RELEASE[:-20].encode()))
+    with pytest.raises(GographError, match="ends inside an entry"):
+        download(species=None, swissprot=True)
+    assert [path.name for path in tmp_path.glob("*/swissprot/*")] == ["uniprot_sprot.dat.gz"]
+
+
 def test_a_gz_file_sent_as_gzip_encoded_stays_compressed(server, download):
     server.faults = [(200, WHOLE, {"Content-Encoding": "gzip"})]
     assert download()["annotations"][0].read_bytes() == WHOLE
@@ -126,7 +202,12 @@ def test_a_changed_file_is_replaced_only_on_request(download):
 
 @pytest.mark.parametrize(
     ("species", "message"),
-    [("humn", "did you mean 'human'"), (",", "no species"), ([888], "no source has files for 888")],
+    [
+        ("humn", "did you mean 'human'"),
+        (",", "no species"),
+        (None, "--species.*or --swissprot"),
+        ([888], "no source has files for 888"),
+    ],
 )
 def test_unknown_species(download, species, message):
     with pytest.raises(GographError, match=message):
