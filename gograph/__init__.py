@@ -20,6 +20,7 @@ COMMANDS = {
     "explain": "Show the evidence behind a prediction",
     "embed": "Compute ESM-2 vectors for sequences",
     "export": "Write a model for use in other tools",
+    "info": "Say what a dataset, run or model holds",
 }
 # The functions that are not commands, and their modules.
 FUNCTIONS = {
@@ -38,6 +39,7 @@ if TYPE_CHECKING:  # editors and type checkers read this branch, and Python runs
     from gograph.workflows.evaluate import evaluate as evaluate
     from gograph.workflows.explain import explain as explain
     from gograph.workflows.export import export as export
+    from gograph.workflows.info import info as info
     from gograph.workflows.predict import predict as predict
     from gograph.workflows.prepare import prepare as prepare
     from gograph.workflows.train import train as train
