@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, RuntimeException
 
 from gograph.core.arrays import Floats
-from gograph.exporting.portable import MASKED, Portable
+from gograph.exporting.portable import MASKED, FileFormat, Portable, Tensors
 from gograph.ops.packing import PAD
 
 OPSET, IR_VERSION = 17, 8  # old enough for any runtime in use
@@ -102,7 +104,7 @@ class _OnnxOperations:
 
 def write_onnx(model: Portable, aspect: str, state: dict[str, Any], path: Path) -> None:
     ops = _OnnxOperations()
-    scores = model.scores(ops, state, {name: name for name in model.inputs})
+    scores = model.scores(ops, model.members(state), {name: name for name in model.inputs})
     terms = len(state["terms"])
     graph = helper.make_graph(
         [*ops.nodes, helper.make_node("Identity", [scores], ["scores"])],
@@ -116,3 +118,16 @@ def write_onnx(model: Portable, aspect: str, state: dict[str, Any], path: Path) 
         graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="gograph"
     )
     onnx.save(built, path)
+
+
+def run_onnx(model: Portable, path: Path, inputs: Tensors) -> Floats:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # it would also log each error that it raises
+    try:
+        session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+        return np.asarray(session.run(["scores"], inputs)[0])
+    except (Fail, InvalidArgument, RuntimeException) as error:
+        raise ValueError(str(error)) from None
+
+
+FORMAT = FileFormat(write_onnx, run_onnx)

@@ -6,17 +6,20 @@ over a few plain operations, which ONNX and StableHLO each supply.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from gograph.core.arrays import Floats
+from gograph.core.arrays import Floats, Ints
 from gograph.core.proteins import Proteins
 
 Tensors: TypeAlias = dict[str, np.ndarray]
 Value: TypeAlias = Any  # whatever stands for an array in the format being written
 
+SAMPLE = 16  # proteins that an export is checked on
 MASKED = -1e9  # the response of a window that starts on padding
 
 
@@ -62,6 +65,10 @@ class Portable(ABC):
         return {}
 
     @abstractmethod
+    def sample(self) -> tuple[Ints, Tensors]:
+        """The rows of a few proteins, and the inputs that score them, to check an export on."""
+
+    @abstractmethod
     def tensors(self, variables: dict[str, Any]) -> Tensors: ...
 
     @abstractmethod
@@ -70,10 +77,19 @@ class Portable(ABC):
     def members(self, state: dict[str, Any]) -> list[Tensors]:
         return list(map(self.tensors, state["models"].values()))
 
-    def scores(self, ops: Operations, state: dict[str, Any], inputs: dict[str, Value]) -> Value:
+    def scores(self, ops: Operations, members: list[Tensors], inputs: dict[str, Value]) -> Value:
         """[proteins, terms], the mean over the ensemble."""
-        members = self.members(state)
         return ops.mean([ops.sigmoid(self.logits(ops, tensors, inputs)) for tensors in members])
+
+
+class FileFormat(NamedTuple):
+    write: Callable[[Portable, str, dict[str, Any], Path], None]  # an aspect's state
+    run: Callable[[Portable, Path, Tensors], Floats]  # the written file's scores for some inputs
+
+
+def evenly_spaced(values: Ints) -> Ints:
+    """Up to `SAMPLE` of them, the first and the last included."""
+    return values[np.linspace(0, len(values) - 1, min(SAMPLE, len(values))).astype(int)]
 
 
 def layer_tensors(name: str, params: dict[str, np.ndarray]) -> Tensors:

@@ -5,16 +5,17 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import export, lax
 
 from gograph.core.arrays import Floats
-from gograph.exporting.portable import MASKED, Portable
+from gograph.exporting.portable import MASKED, FileFormat, Portable, Tensors
 from gograph.ops.packing import PAD
 
 PLATFORMS = ("cpu", "cuda", "rocm", "tpu")
 
 
-class _JaxOperations:
+class JaxOperations:
     constant = staticmethod(jnp.asarray)
     add = staticmethod(jnp.add)
     relu = staticmethod(jax.nn.relu)
@@ -51,7 +52,7 @@ class _JaxOperations:
 
 def write_stablehlo(model: Portable, aspect: str, state: dict[str, Any], path: Path) -> None:
     def scores(**inputs: jax.Array) -> jax.Array:
-        return jnp.asarray(model.scores(_JaxOperations(), state, inputs))
+        return jnp.asarray(model.scores(JaxOperations(), model.members(state), inputs))
 
     scope = export.SymbolicScope()
     shapes = {
@@ -61,3 +62,10 @@ def write_stablehlo(model: Portable, aspect: str, state: dict[str, Any], path: P
         for name, (dtype, axes) in model.inputs.items()
     }
     path.write_bytes(export.export(jax.jit(scores), platforms=PLATFORMS)(**shapes).serialize())
+
+
+def run_stablehlo(model: Portable, path: Path, inputs: Tensors) -> Floats:
+    return np.asarray(export.deserialize(bytearray(path.read_bytes())).call(**inputs))
+
+
+FORMAT = FileFormat(write_stablehlo, run_stablehlo)

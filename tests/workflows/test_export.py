@@ -14,6 +14,8 @@ from gograph.core.arrays import strings
 from gograph.core.errors import GographError
 from gograph.core.evidence import Sequences
 from gograph.core.proteins import Proteins
+from gograph.methods import registry
+from gograph.methods.deepgraphgo.method import DeepGraphGO
 from gograph.methods.naive import Naive
 from gograph.methods.sequence.batches import derive
 from gograph.runs.bundle import Bundle, Model, save_bundle
@@ -133,3 +135,21 @@ def test_other_methods_formats_and_another_models_folder_are_refused(toy, tmp_pa
     ]:
         with pytest.raises(GographError, match=message):
             gograph.export(tmp_path / name, format, out)
+
+
+class Halved(DeepGraphGO):
+    """Another network than the one whose equations it inherits."""
+
+    def predict(self, *arguments):
+        return super().predict(*arguments).map(lambda block: block / 2)
+
+
+@pytest.mark.parametrize("format", ["onnx", "stablehlo", "safetensors"])
+def test_an_export_that_differs_from_the_model_is_refused(toy, tmp_path, monkeypatch, format):
+    monkeypatch.setitem(registry.METHODS, "halved", f"{__name__}:Halved")
+    method = Halved(**vars(tiny("deepgraphgo")))
+    state = random_state(method, toy.tasks["mf"], toy.proteins)
+    models = {"mf": Model(toy.tasks["mf"], state, 0.5, np.ones(101))}
+    with pytest.raises(GographError, match="scores differ by up to"):
+        gograph.export(Bundle(method, toy.proteins, toy.ontology, models), format, tmp_path / "out")
+    assert not list(tmp_path.iterdir())

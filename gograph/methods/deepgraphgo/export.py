@@ -15,9 +15,10 @@ from gograph.exporting.portable import (
     Tensors,
     Value,
     dense_layer,
+    evenly_spaced,
     layer_tensors,
 )
-from gograph.methods.features import reference_taxa
+from gograph.methods.features import described, reference_taxa
 from gograph.training.objective import Variables
 
 if TYPE_CHECKING:
@@ -76,6 +77,20 @@ class PortableGraphModel(Portable):
         }
         features = [name for kind in names if kind in self.method.features for name in names[kind]]
         return {"features": features, "nodes": proteins.ids[self._nodes].tolist()}
+
+    def sample(self) -> tuple[Ints, Tensors]:
+        """The inputs are those of `reference`, cut down to the nodes that reach the sample."""
+        reference, nodes = self.reference, self._nodes
+        has_features = described(self.proteins, self.method.features)[nodes]
+        chosen = kept = evenly_spaced(np.flatnonzero(has_features))
+        for _ in range(self.method.layers):
+            senders = reference["neighbours"][kept]
+            kept = np.union1d(kept, senders[senders >= 0])
+        places = np.full(len(nodes) + 1, -1, np.int32)  # the last is for the -1 of an empty slot
+        places[kept] = np.arange(len(kept))
+        inputs = {name: array[kept] for name, array in reference.items()}
+        inputs |= {"neighbours": places[inputs["neighbours"]], "rows": places[chosen]}
+        return nodes[chosen], inputs
 
     def tensors(self, variables: Variables) -> Tensors:
         params = variables["params"]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gograph.core.arrays import Ints
 from gograph.exporting.portable import (
     Input,
     Operations,
@@ -12,10 +13,11 @@ from gograph.exporting.portable import (
     Tensors,
     Value,
     dense_layer,
+    evenly_spaced,
     layer_tensors,
 )
 from gograph.methods.sequence.model import EPSILON
-from gograph.ops.packing import ALPHABET, PAD
+from gograph.ops.packing import ALPHABET, PAD, encode
 from gograph.training.objective import Variables
 
 
@@ -32,6 +34,15 @@ class PortableSequenceModel(Portable):
     @property
     def vocabularies(self) -> dict[str, Any]:
         return {"alphabet": ALPHABET, "padding": PAD}
+
+    def sample(self) -> tuple[Ints, Tensors]:
+        """From the shortest sequence to the longest, so that padding and cutting are both tried."""
+        sequences = self.proteins.sequences
+        assert sequences is not None
+        by_length = np.argsort(sequences.lengths, kind="stable")
+        rows = evenly_spaced(by_length[sequences.present[by_length]])
+        length = min(sequences.lengths[rows].max(), 2 * self.max_length)
+        return rows, {"letters": encode(sequences, rows, length).astype(np.int32)}
 
     def tensors(self, variables: Variables) -> Tensors:
         """Batch normalisation is folded into the kernels, and the term GCN into its output."""
