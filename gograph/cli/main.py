@@ -5,7 +5,8 @@ import sys
 from importlib import import_module
 
 from gograph import COMMANDS
-from gograph.core.errors import GographError, unknown
+from gograph.cli.process import exiting_on_signals, mending_compile_cache, without_orbax_tracebacks
+from gograph.core.errors import GographError, is_out_of_memory, unknown
 
 HELP = ("-h", "--help", "help")
 
@@ -13,15 +14,25 @@ HELP = ("-h", "--help", "help")
 def main(argv: list[str] | None = None) -> None:
     name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     try:
-        _run(name, arguments)
+        with exiting_on_signals(), mending_compile_cache(), without_orbax_tracebacks():
+            _run(name, arguments)
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except (GographError, OSError) as error:
-        print(f"gograph: {' '.join(str(error).splitlines())}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except (MemoryError, RuntimeError, ValueError) as error:
+        if not is_out_of_memory(error):
+            raise
+        detail = str(error).partition("\n")[0] or "the system has no more"
+        _fail(f"out of memory ({detail}); use smaller settings or inputs, or a larger machine")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _fail(message: str) -> None:
+    print(f"gograph: {' '.join(message.splitlines())}", file=sys.stderr)
+    sys.exit(2)
 
 
 def _run(name: str, arguments: list[str]) -> None:
