@@ -14,6 +14,7 @@ COMMANDS = {
     "download": "Fetch GO, annotation, STRING and UniProt files for some species",
     "prepare": "Turn raw files into a dataset",
     "train": "Fit a method to a dataset",
+    "sweep": "Train a grid of settings and seeds, and rank them",
     "evaluate": "Score a run, or any tool's predictions",
     "compare": "Set several runs side by side",
     "predict": "Annotate proteins with a trained model",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:  # editors and type checkers read this branch, and Python runs
     from gograph.workflows.info import info as info
     from gograph.workflows.predict import predict as predict
     from gograph.workflows.prepare import prepare as prepare
+    from gograph.workflows.sweep import sweep as sweep
     from gograph.workflows.train import train as train
 else:
 

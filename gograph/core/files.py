@@ -19,6 +19,7 @@ from gograph.core.errors import GographError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 SCRATCH = ".gograph-"  # begins the name of every unfinished write
+_SEVERAL = "files"  # in the name of a draft of several files
 _INCOMING = f"{SCRATCH}incoming"  # complete files that wait to be moved into their folder
 
 _PARTS = r"(ontology|proteins|mf|bp|cc)(\.\w+)*\.npy|(ontology|proteins|(mf|bp|cc)\.\w+)\.json"
@@ -28,7 +29,7 @@ _FOLDERS = {
     "model": ("bundle.json", rf"{_PARTS}|\w+(\.\w+)*\.safetensors"),
     "run": ("run.json", r"history\.jsonl|model|checkpoints|tensorboard|\.lock"),
     "export": ("model.json", r"(inputs|mf|bp|cc)\.(safetensors|onnx|stablehlo)"),
-    "sweep": ("sweep.json", r"runs|results\.(tsv|png)|\.lock"),
+    "sweep": ("sweep.json", r"results\.(tsv|png)"),
     "download": ("downloads.json", ""),
 }
 
@@ -84,6 +85,21 @@ def check_folder(folder: PathLike, inputs: Iterable[PathLike | None], kind: str 
         raise GographError(f"{path} holds a gograph {kinds[0]}; write to another folder")
 
 
+def check_apart(outputs: Iterable[PathLike | None], folder: PathLike, kind: str = "") -> None:
+    """Raise if an output would be in the way of a folder that the same command is yet to make."""
+    place = Path(folder).resolve()
+    for path in (Path(output) for output in outputs if output is not None):
+        target = path.resolve()
+        inside = target.relative_to(place).parts if target.is_relative_to(place) else ()
+        if place.is_relative_to(target) or (kind and inside and _is_own(inside[0], kind)):
+            raise GographError(f"{path} would be in the way of {folder}; write to another place")
+
+
+def _is_own(name: str, kind: str) -> bool:
+    marker, names = _FOLDERS[kind]
+    return name == marker or bool(re.fullmatch(names, name))
+
+
 def kinds_of(folder: Path) -> list[str]:
     """Whether a folder is a "dataset", a "run" and so on. A user's own `run.json` makes no run."""
     kinds = []
@@ -113,8 +129,7 @@ def _check_place(path: Path, rewritten_kind: str) -> Path:
             raise GographError(f"{place} is read-only; write to another place")
     for part in (path.parent.resolve() / path.name, target, *target.parents):
         for kind in kinds_of(part.parent):
-            marker, names = _FOLDERS[kind]
-            if kind != rewritten_kind and (part.name == marker or re.fullmatch(names, part.name)):
+            if kind != rewritten_kind and _is_own(part.name, kind):
                 raise GographError(
                     f"{path} would change the {kind} in {part.parent}; write to another place"
                 )
@@ -185,9 +200,9 @@ def creating(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _scratch(folder: Path) -> Iterator[Path]:
+def _scratch(folder: Path, name: str) -> Iterator[Path]:
     with creating(folder):
-        scratch = Path(tempfile.mkdtemp(prefix=SCRATCH, dir=folder))
+        scratch = Path(tempfile.mkdtemp(prefix=f"{SCRATCH}{name[:40]}-", dir=folder))
         try:
             yield scratch
         finally:
@@ -200,7 +215,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise GographError(f"{path} is a folder, a device or a pipe; give the name of a file")
-    with _scratch(target.parent) as scratch:
+    with _scratch(target.parent, target.name) as scratch:
         draft = scratch / target.name
         yield draft
         if target.exists():
@@ -223,7 +238,7 @@ def replacing_in(
             not used again are deleted.
     """
     target = Path(folder).resolve()
-    with _scratch(target) as scratch:
+    with _scratch(target, _SEVERAL) as scratch:
         draft = scratch / "draft"
         draft.mkdir()
         yield draft
@@ -260,6 +275,16 @@ def finish_replacing(folder: Path) -> None:
             else:
                 destination.parent.mkdir(parents=True, exist_ok=True)
                 source.replace(destination)
+
+
+def remove_drafts(folder: Path, *names: str) -> None:
+    """Delete what kills left of `replacing_in` a folder, and of `replacing` the named files in it.
+
+    The caller must hold the folder's lock, or it might delete a draft that is being written.
+    """
+    for name in (_SEVERAL, *names):
+        for draft in folder.glob(f"{SCRATCH}{name}-????????/"):
+            shutil.rmtree(draft)
 
 
 def cache_folder(name: str) -> Path:

@@ -4,13 +4,19 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
+
+import numpy as np
+from filelock import FileLock
 
 from gograph.core.errors import GographError
 from gograph.core.files import (
     SCRATCH,
     PathLike,
+    cache_folder,
     check_folder,
     checksums,
     damaged,
@@ -22,6 +28,7 @@ from gograph.core.files import (
     write_versioned,
 )
 from gograph.core.ontology import ASPECTS, Ontology
+from gograph.core.progress import say
 from gograph.core.proteins import Proteins
 from gograph.core.task import Labels, Task, aspect_task
 from gograph.data.consistency import label_rules, ontology_rules, protein_rules
@@ -152,10 +159,10 @@ def _fingerprint(digests: Mapping[str, str]) -> str:
     return hashlib.sha256(listing.encode()).hexdigest()
 
 
-def _essential_digests(contents: Contents, folder: Path) -> dict[str, str]:
-    """The SHA-256 of each file that format 1 would have written for the contents in `folder`.
+def _fingerprint_of(contents: Contents) -> str:
+    """A digest of the files that format 1 would have written.
 
-    Runs find their dataset by a fingerprint of these, so it must not change with gograph's version.
+    Runs find their dataset by it, so it must not change with gograph's version.
     """
     digests = {}
     for name, value in contents.parts.items():
@@ -163,8 +170,32 @@ def _essential_digests(contents: Contents, folder: Path) -> dict[str, str]:
             encoding = Encoding(essentials=True)
             text = encoding.text(value, name)
             digests[f"{name}.json"] = hashlib.sha256(text.encode()).hexdigest()
-            digests |= {file: checksum(folder / file) for file in encoding.arrays}
-    return digests
+            for file, array in encoding.arrays.items():
+                digest = hashlib.sha256()
+                np.lib.format.write_array(SimpleNamespace(write=digest.update), array)
+                digests[file] = digest.hexdigest()
+    return _fingerprint(digests)
+
+
+def _contents_of(dataset: Dataset) -> Contents:
+    sets = {"test": dataset.test, "gained": dataset.gained, "earlier": dataset.earlier}
+    return Contents.of(dataset.ontology, dataset.proteins, dataset.tasks.values(), **sets)
+
+
+def stored_folder(dataset: Dataset) -> Path:
+    """A folder that holds these contents: the one they came from, or else one in the cache."""
+    fingerprint = _fingerprint_of(_contents_of(dataset))
+    if (origin := dataset.manifest.get("folder")) and is_dataset(origin):
+        manifest = read_versioned(Path(origin, MANIFEST), FORMAT_VERSION, ("fingerprint",))
+        if manifest["fingerprint"] == fingerprint:
+            return Path(origin)
+    copy = cache_folder("datasets") / fingerprint[:16]
+    with FileLock(f"{copy}.lock"):
+        if not is_dataset(copy):
+            say(f"Storing the dataset in {copy}, where the run can find it again")
+            manifest = {key: item for key, item in dataset.manifest.items() if key != "counts"}
+            save_dataset(replace(dataset, manifest=manifest), copy)
+    return copy
 
 
 def is_dataset(folder: PathLike) -> bool:
@@ -197,24 +228,23 @@ def save_dataset(dataset: Dataset, folder: PathLike, overwrite: bool = True) -> 
         overwrite: Whether to replace a dataset that is there.
 
     Returns:
-        The manifest, with counts and a fingerprint. That is a digest of the contents alone, not
-        of where or when they were read.
+        The manifest, with counts, the folder and a fingerprint. That is a digest of the contents
+        alone, not of where or when they were read.
 
     Example:
         >>> save_dataset(load_dataset("data"), "copy")["fingerprint"]
     """
-    sets = {"test": dataset.test, "gained": dataset.gained, "earlier": dataset.earlier}
-    contents = Contents.of(dataset.ontology, dataset.proteins, dataset.tasks.values(), **sets)
-    target = Path(folder)
+    contents, target = _contents_of(dataset), Path(folder)
     with replacing_in(target, lambda place: own_files(place / MANIFEST)) as draft:
         version = contents.save(draft)
         own = {
             "format_version": version,
-            "fingerprint": _fingerprint(_essential_digests(contents, draft)),
+            "fingerprint": _fingerprint_of(contents),
             "counts": _counts(dataset),
             "checksums": checksums(draft),
         }
         manifest = own | dataset.manifest | own
+        manifest.pop("folder", None)
         write_versioned(draft / MANIFEST, manifest, version)
         # The folder may have changed since the caller checked it, before the long work.
         if not is_dataset(target):
@@ -222,7 +252,7 @@ def save_dataset(dataset: Dataset, folder: PathLike, overwrite: bool = True) -> 
                 raise GographError(f"{target} holds {taken[0]} but is no dataset; move that file")
         elif not overwrite:
             raise GographError(f"{target} already holds a dataset; add --overwrite or change --out")
-    return manifest
+    return manifest | {"folder": str(target.resolve())}
 
 
 def load_dataset(folder: PathLike) -> Dataset:
@@ -254,7 +284,7 @@ def load_dataset(folder: PathLike) -> Dataset:
     contents = open_contents(path, manifest, labels, intact)  # it names the file, if it can
     if not intact:
         raise damaged(path, f"its files no longer match the fingerprint in {MANIFEST}")
-    sets = contents.labels
+    manifest["folder"], sets = str(path.resolve()), contents.labels
     test = {aspect: labels for aspect, labels in sets["test"].items() if len(labels)}
     later = {"gained": sets["gained"], "earlier": sets["earlier"]}
     return Dataset(contents.ontology, contents.proteins, contents.tasks, test, manifest, **later)

@@ -1,6 +1,8 @@
 """A model's saved progress: Orbax checkpoints while it trains, and one file once it is done."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +33,8 @@ class Checkpoints:
 
     def latest(self) -> tuple[dict[str, Any], Any] | None:
         """The arrays and notes of the last complete checkpoint."""
-        return self._open().latest() if self._steps.exists() else None
+        with _reading(self._steps):
+            return self._open().latest() if self._steps.exists() else None
 
     def save(self, step: int, arrays: dict[str, Any], notes: Any) -> None:
         """Returns at once. The previous checkpoint stays until this one is complete."""
@@ -50,7 +53,8 @@ class Checkpoints:
             raise self._unwritable(error) from None
 
     def fitted(self) -> Fitted | None:
-        return Fitted(*load_tensors(self._fitted)) if self._fitted.exists() else None
+        with _reading(self._fitted):
+            return Fitted(*load_tensors(self._fitted)) if self._fitted.exists() else None
 
     def finish(self, fitted: Fitted) -> None:
         self.wait()
@@ -67,3 +71,33 @@ class Checkpoints:
             f"saving a checkpoint failed ({error}); any earlier one is kept, so free some disk "
             "space and run the same command to resume"
         )
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except GographError as error:
+        cause = str(error).rpartition("; ")[0]
+    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:  # from Orbax's own files
+        cause = f"{path} is damaged ({error})"
+    else:
+        return
+    raise GographError(f"{cause}; add --overwrite, which trains that model afresh")
+
+
+def discard_damaged(folder: Path) -> None:
+    """Delete each checkpoint under a folder that cannot be read. The others can still resume."""
+    for steps in list(folder.rglob("steps")):
+        checkpoints = Checkpoints(steps.parent)
+        try:
+            checkpoints.latest()
+        except GographError:
+            shutil.rmtree(steps)
+        checkpoints.wait()
+    for path in list(folder.rglob("*.safetensors")):
+        if "steps" not in path.relative_to(folder).parts:
+            try:
+                load_tensors(path)
+            except GographError:
+                path.unlink()

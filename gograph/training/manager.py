@@ -1,11 +1,11 @@
 """Orbax's checkpoint manager, set up so that any process can save its own model.
 
-Orbax's array handlers write only from the first process, or only arrays that span all of them,
-so the payload has a handler of its own. Orbax runs it in the background, commits the folder
-atomically, and then deletes the checkpoint before it.
+Orbax's own handlers write NumPy arrays only from the first process, and JAX arrays only if they
+span all processes. So the payload has a handler of its own, which writes one checksummed file.
+The rest is Orbax: it saves in the background, commits the folder atomically, deletes the
+checkpoint before it, and clears away what a kill left.
 """
 
-import logging
 import threading
 import zlib
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,9 +20,6 @@ from gograph.formats.tensors import load_tensors, save_tensors
 
 _FILE = "state.safetensors"
 _numbering = threading.Lock()  # Orbax numbers its saves with one counter for all threads
-
-# Orbax logs the traceback of each error that it goes on to raise; the caller reports it in a line.
-logging.getLogger("absl").addFilter(lambda record: "orbax" not in record.pathname)
 
 
 class _Handler(ocp.AsyncCheckpointHandler):

@@ -1,49 +1,28 @@
-"""Fit a method to a dataset, and leave a run."""
+"""`gograph train`: fit a method to a dataset, and leave a run."""
 
-import hashlib
-import json
-import shlex
-import shutil
-import time
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-import jax
-import numpy as np
-
-from gograph import metrics
-from gograph.core.arrays import Ints
 from gograph.core.errors import GographError
-from gograph.core.files import PathLike
-from gograph.core.ontology import parse_aspects
-from gograph.core.proteins import Proteins
-from gograph.core.task import Task
+from gograph.core.files import PathLike, check_apart, check_folder, check_outputs
 from gograph.data.dataset import Dataset
-from gograph.data.sources import parse_species
-from gograph.data.store import load_dataset
-from gograph.homology.search import search_hits
-from gograph.methods.base import Method, State
-from gograph.methods.config import Overrides, load_config, method_to_dict, result_settings
-from gograph.methods.trained import Trained
+from gograph.methods.base import Method
+from gograph.methods.config import Overrides
+from gograph.methods.registry import Plugins, load_plugins
 from gograph.ops import runtime
-from gograph.runs import run as runs
-from gograph.runs.bundle import BUNDLE, Bundle, Model, save_bundle
-from gograph.runs.evidence import check_needs, embed_reference
-from gograph.runs.reuse import reuse_runs
+from gograph.runs.out_of_fold import write_out_of_fold
+from gograph.runs.plan import Species, make_plan
+from gograph.runs.run import Run
+from gograph.runs.training import Training
 from gograph.training import distributed
 from gograph.training.context import FitContext
-from gograph.workflows.demo_data import demo_dataset
-
-Species = str | int | Iterable[str | int]
+from gograph.workflows.training_inputs import input_paths, open_dataset, open_method
 
 
 def train(
     out: PathLike,
-    data: PathLike | None = None,
-    config: PathLike | Method = "deepgraphgo",
+    data: PathLike | Dataset | None = None,
+    config: PathLike | Method | Run = "deepgraphgo",
     aspect: str | Iterable[str] | None = None,
     set: Overrides = (),
     species: Species = (),
@@ -55,184 +34,73 @@ def train(
     processes: int | None = None,
     process_id: int | None = None,
     cluster: str | None = None,
-) -> runs.Run:
-    """Train into the folder `out`, or resume the same training there. See docs/training.md."""
-    method = load_config(config, set)
+    *,
+    seed: int | None = None,
+    epochs: int | None = None,
+    tensorboard: bool = False,
+    out_of_fold: PathLike | None = None,
+    plugin: Plugins = (),
+) -> Run:
+    """Train into a folder, or resume the same training there. See docs/training.md.
+
+    Args:
+        out: The run's folder.
+        data: A dataset or its folder. By default, the bundled human data. A dataset that was
+            made or changed in memory is first stored in the user's cache.
+        config: A preset's name, a TOML file, a method, or a run whose settings to use.
+        aspect: Some of "mf,bp,cc". By default, all that have labels.
+        set: Settings to change, as `{"k": 10}` or `["k=10"]`.
+        species: Learn and validate only on these taxa, by name or NCBI id.
+        exclude_species: Learn and validate on all but these.
+        overwrite: Replace the run that `out` holds, once the new one is complete.
+        checkpoint_seconds: The time between checkpoints. By default it grows with the model.
+        profile: A folder for a profiler trace of a few training steps.
+        coordinator: HOST:PORT of process 0, to train on several hosts.
+        processes: How many processes train together.
+        process_id: Which of them this is, from 0.
+        cluster: "slurm" or "tpu", in place of the three before.
+        seed: Short for that setting in `set`.
+        epochs: Short for that setting in `set`.
+        tensorboard: Also log every epoch to `out`/tensorboard.
+        out_of_fold: A file for the run's scores on the dataset's test proteins.
+        plugin: Python files that define methods; see docs/extending.md.
+
+    Returns:
+        The finished run.
+
+    Example:
+        >>> run = gograph.train("runs/fast", "data", "deepgraphgo-fast", "mf", epochs=2)
+        >>> run.record["valid_fmax"]["mf"]
+    """
+    load_plugins(plugin)
+    method = open_method(config, set, seed=seed, epochs=epochs)
+    if checkpoint_seconds is not None and not checkpoint_seconds >= 0:
+        raise GographError(f"--checkpoint_seconds must be 0 or more, not {checkpoint_seconds}")
     distributed.join(coordinator, processes, process_id, cluster)
     runtime.start()
-    folder = Path(out)
     with distributed.together():
-        plan = _plan(method, data, aspect, species, exclude_species)
+        plan = make_plan(method, open_dataset(data), aspect, species, exclude_species)
     if any(digest != plan.digest for digest in distributed.gather(plan.digest)):
         raise GographError("the processes differ in settings or data; give them all one command")
-    with ExitStack() as stack:
-        distributed.on_first(lambda: stack.enter_context(runs.locked(folder)))
-        finished = distributed.on_first(lambda: runs.is_finished(folder, plan.record, overwrite))
-        if not finished:
-            trace = Path(profile) if profile else None
-            _carry_out(
-                plan, folder, FitContext(checkpoint_seconds=checkpoint_seconds, profile=trace)
-            )
-        shutil.rmtree(folder / runs.CHECKPOINTS, ignore_errors=True)
-    run = runs.Run(folder, distributed.on_first(lambda: runs.open_run(folder).record))
-    if distributed.is_first():
-        _report(run, finished)
+    if out_of_fold is not None and not plan.tasks.keys() & plan.dataset.test.keys():
+        raise GographError("--out_of_fold needs test proteins; prepare the dataset with --folds")
+    inputs = input_paths(plan, config, plugin)
+    distributed.on_first(lambda: _check_outputs(out, profile, out_of_fold, inputs))
+
+    trace = Path(profile) if profile else None
+    context = FitContext(checkpoint_seconds=checkpoint_seconds, profile=trace)
+    run = Training(plan, Path(out), context, overwrite, tensorboard).run()
+    if out_of_fold is not None:
+        distributed.on_first(lambda: write_out_of_fold(run.bundle, plan.dataset, out_of_fold))
     return run
 
 
-@dataclass(frozen=True, eq=False)
-class _Plan:
-    """A run that has passed every check that takes no compute."""
-
-    method: Method
-    dataset: Dataset
-    tasks: dict[str, Task]
-    reused: Mapping[tuple[str, str], State]
-    record: dict[str, Any]
-
-    @property
-    def digest(self) -> str:
-        """Of all that decides the result. It names the checkpoints, so none can be mistaken."""
-        keys = ("fingerprint", "aspects", "species", "exclude_species")
-        text = json.dumps(
-            [result_settings(self.method), *map(self.record.get, keys)], sort_keys=True
-        )
-        return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
-def _plan(
-    method: Method,
-    data: PathLike | None,
-    aspect: str | Iterable[str] | None,
-    species: Species,
-    exclude_species: Species,
-) -> _Plan:
-    data = demo_dataset() if data is None else data
-    dataset = load_dataset(data)
-    taxa = dataset.proteins.taxa
-    only, without = _taxa(species, taxa), _taxa(exclude_species, taxa)
-    keep = (np.isin(taxa, only) | (not only)) & ~np.isin(taxa, without)
-    aspects = list(dataset.tasks) if aspect is None else parse_aspects(aspect)
-    if missing := [name for name in aspects if name not in dataset.tasks]:
-        raise GographError(
-            f"{data} has no {missing[0]} labels; choose --aspect from {', '.join(dataset.tasks)}"
-        )
-    tasks = {name: dataset.tasks[name].among(keep) for name in aspects}
-    method, reused = reuse_runs(method, dataset, tasks)
-    method = method.resolve(dataset.proteins)
-    check_needs(method, dataset.proteins)
-    for name, task in tasks.items():
-        if not (len(task.train) and len(task.valid)):
-            raise GographError(
-                f"the chosen species have {len(task.train)} training and {len(task.valid)} "
-                f"validation proteins in {name}; add species, or leave {name} out of --aspect"
-            )
-    record = {
-        "config": method_to_dict(method),
-        "data": str(Path(data).resolve()),
-        "fingerprint": dataset.manifest["fingerprint"],
-        "aspects": aspects,
-        "species": only,
-        "exclude_species": without,
-    }
-    return _Plan(method, dataset, tasks, reused, record)
-
-
-def _taxa(species: Species, taxa: Ints) -> list[int]:
-    named = parse_species([species] if isinstance(species, int) else species) if species else []
-    present = set(np.unique(taxa).tolist()) - {0}
-    chosen: list[int] = []
-    for each in named:
-        if not (found := present & {each.taxon, each.string_taxon}):
-            raise GographError(
-                f"the dataset has no protein of species {each.name}; its taxa are: "
-                + (", ".join(map(str, sorted(present))) or "unknown, so prepare it with --taxa")
-            )
-        chosen += found
-    return sorted(set(chosen))
-
-
-def _carry_out(plan: _Plan, folder: Path, context: FitContext) -> None:
-    with distributed.together():
-        proteins = embed_reference(plan.method, plan.dataset.proteins)
-        rows = {name: _validation_rows(plan.method, t, proteins) for name, t in plan.tasks.items()}
-        proteins = _with_hits(plan, proteins, rows)
-    distributed.on_first(lambda: runs.begin(folder, plan.record, plan.digest))
-    history = runs.History(folder / runs.HISTORY if distributed.is_first() else None)
-    context = replace(
-        context,
-        folder=folder / runs.CHECKPOINTS / plan.digest,
-        history=history.record,
-        replay=history.replay,
-        finished=plan.reused,
-    )
-    try:
-        states, seconds = _fit(plan, proteins, context, history)
-    except GographError:
-        if distributed.is_first():
-            runs.abandon(folder)
-        raise
-
-    def finish() -> None:
-        models, fmax = {}, {}
-        for name, task in plan.tasks.items():
-            scores = plan.method.predict(states[name], task, proteins, rows[name])
-            labels = task.valid.where(np.isin(task.valid.rows, rows[name]))
-            scores = scores.in_memory()
-            threshold, precision = metrics.calibration(scores, labels, task.ontology)
-            models[name] = Model(task, states[name], threshold, precision)
-            fmax[name] = metrics.fmax(scores, labels)
-        runs.write_record(folder, plan.record | {"seconds": seconds, "valid_fmax": fmax})
-        reference = plan.method.evidence_to_save(replace(proteins, hits=plan.dataset.proteins.hits))
-        save_bundle(Bundle(plan.method, reference, plan.dataset.ontology, models), folder / BUNDLE)
-
-    distributed.on_first(finish)
-
-
-def _with_hits(plan: _Plan, proteins: Proteins, validation_rows: dict[str, Ints]) -> Proteins:
-    """One search serves every aspect."""
-    wanted = [plan.method.training_hit_rows(task, proteins) for task in plan.tasks.values()]
-    wanted += [plan.method.hit_rows(proteins, rows) for rows in validation_rows.values()]
-    return search_hits(proteins, np.concatenate(wanted), uses=plan.method.needs)
-
-
-def _validation_rows(method: Method, task: Task, proteins: Proteins) -> Ints:
-    rows = method.validation_rows(task, proteins)
-    if not len(rows):
-        raise GographError(
-            f"no {task.aspect} validation protein has {' and '.join(sorted(method.needs))}; "
-            f"prepare another split, or leave {task.aspect} out of --aspect"
-        )
-    return rows
-
-
-def _fit(
-    plan: _Plan, proteins: Proteins, context: FitContext, history: runs.History
-) -> tuple[dict[str, State], dict[str, float]]:
-    """Each aspect's state, and its wall time, with that of any earlier, stopped command."""
-    method, tasks = plan.method, plan.tasks
-    contexts = {name: context.part(aspect=name) for name in tasks}
-    if isinstance(method, Trained) and jax.device_count() > 1:
-        began = time.perf_counter()
-        fitted = method.fit_together(list(tasks.values()), proteins, list(contexts.values()))
-        states = dict(zip(tasks, fitted, strict=True))
-        # The aspects overlapped, so each takes its share of the one wall time.
-        scale = (time.perf_counter() - began) / (sum(history.seconds.values()) or 1)
-        seconds = {name: history.seconds[name] * scale for name in tasks}
-    else:
-        states, seconds = {}, {}
-        for name, task in tasks.items():
-            began = time.perf_counter()
-            states[name] = jax.device_get(method.fit(task, proteins, contexts[name]))
-            seconds[name] = time.perf_counter() - began
-    return states, {name: seconds[name] + history.earlier_seconds[name] for name in tasks}
-
-
-def _report(run: runs.Run, already: bool) -> None:
-    for aspect, seconds in run.seconds.items():
-        fmax = run.record["valid_fmax"][aspect]
-        print(f"{aspect}: validation Fmax {fmax:.3f}, trained in {seconds:.1f} s")
-    if already:
-        print(f"{run.folder} already holds this run, finished; --overwrite trains it again")
-    else:
-        print(f"Saved {run.folder}. Next: gograph evaluate --run {shlex.quote(str(run.folder))}")
+def _check_outputs(
+    out: PathLike, profile: PathLike | None, out_of_fold: PathLike | None, inputs: list[PathLike]
+) -> None:
+    check_folder(out, inputs, "run")
+    check_outputs([out_of_fold], inputs)
+    check_apart([profile, out_of_fold], out, "run")
+    if profile:
+        check_folder(profile, inputs)
+        check_apart([out_of_fold], profile)

@@ -5,6 +5,8 @@ import os
 import resource
 import signal
 import sys
+import threading
+import time
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +19,7 @@ import gograph
 from gograph.cli.main import main
 from gograph.core.errors import GographError
 from gograph.ops.mesh import AXIS, data_mesh
-from gograph.runs import run as runs
+from gograph.runs.history import History
 from gograph.training.job import Optimizer
 from gograph.training.step import DeviceLabels, TrainState, train_steps
 from tests.toy import toy_dataset
@@ -40,15 +42,30 @@ def refused_under_slurm(message, arguments):
 
 def train_until_terminated(epoch, arguments):
     """SIGTERM arrives as a model's epoch ends; at none, for 0."""
-    record = runs.History.record
+    record = History.record
 
     def signalling(self, line):
         record(self, line)
         if line["epoch"] == epoch:
             os.kill(os.getpid(), signal.SIGTERM)
 
-    runs.History.record = signalling
+    History.record = signalling
     gograph.train(**arguments)
+
+
+def sweep_until_interrupted(arguments):
+    """Ctrl-C arrives once two runs, side by side, have each ended an epoch."""
+    record, both = History.record, threading.Barrier(2, timeout=60)
+
+    def signalling(self, line):
+        record(self, line)
+        if both.wait() == 0:
+            os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.5)
+
+    History.record = signalling
+    with pytest.raises(KeyboardInterrupt):
+        gograph.sweep(**arguments)
 
 
 def train_until_killed(operations, where, arguments):

@@ -1,20 +1,25 @@
 import gzip
 import json
 import shutil
+import struct
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from tensorboardX.proto.event_pb2 import Event
 
 import gograph
+from gograph import metrics
 from gograph.cli.main import main
 from gograph.core.errors import GographError
-from gograph.data.store import save_dataset
+from gograph.data.store import load_dataset, save_dataset
 from gograph.runs import run as runs
 from gograph.runs.bundle import load_bundle
+from gograph.runs.folder import locked
+from gograph.runs.history import History
 from tests.toy import toy_dataset
 from tests.training.linear import Linear
-from tests.training.support import assert_runs, data
+from tests.training.support import assert_runs, data, tiny
 
 __all__ = ["data"]
 
@@ -33,7 +38,7 @@ def stop_early(out, data, **arguments):
             raise InterruptedError
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(InterruptedError):
-        patch.setattr(runs.History, "record", record)
+        patch.setattr(History, "record", record)
         train(out, data, checkpoint_seconds=0, **arguments)
 
 
@@ -51,7 +56,8 @@ def test_a_run_has_its_settings_history_and_a_bundle_that_stands_alone(toy, data
     assert {"steps", "devices", "loss", "train_seconds", "valid_fmax"} <= run.history[0].keys()
     mf = run.history[:2]
     assert run.seconds["mf"] > sum(line["train_seconds"] for line in mf) > 0
-    assert f"mf: validation Fmax {max(x['valid_fmax'] for x in mf):.3f}" in capsys.readouterr().out
+    best, count = max(line["valid_fmax"] for line in mf), len(toy.tasks["mf"].valid)
+    assert f"({best:.3f} on the {count} that this method" in capsys.readouterr().out
 
     rows = toy.test["mf"].rows
     expected = run.bundle.scores("mf", toy.proteins, rows).dense()
@@ -66,8 +72,8 @@ def test_a_run_has_its_settings_history_and_a_bundle_that_stands_alone(toy, data
 def test_the_same_command_leaves_a_finished_run_alone(data, tmp_path, capsys):
     train(tmp_path, data)
     before = contents(tmp_path)
-    train(tmp_path, data, set=["parallel=data"])
-    assert "already holds this run" in capsys.readouterr().out
+    assert train(tmp_path, data, set=["parallel=data"]).was_finished
+    assert not capsys.readouterr().out
     assert contents(tmp_path) == before
     assert len(train(tmp_path, data, set=["epochs=1"], overwrite=True).history) == 1
 
@@ -102,19 +108,22 @@ def test_overwrite_resumes_its_own_checkpoints_and_no_others(data, tmp_path, cap
 
 
 def test_a_second_train_on_one_folder_is_refused(data, tmp_path):
-    with runs.locked(tmp_path), pytest.raises(GographError, match="another `gograph train`"):
+    with locked(tmp_path), pytest.raises(GographError, match="another `gograph train`"):
         train(tmp_path, data, overwrite=True)
 
 
 def test_files_that_are_not_a_runs_are_never_deleted(data, tmp_path):
-    (tmp_path / "slurm.log").write_text("mine")
+    train(tmp_path, data)
+    mine = ["slurm.log", "model/notes.txt", "checkpoints/0123456789ab/aspect-mf/x", "tensorboard/x"]
+    for path in (tmp_path / name for name in mine):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine")
     train(tmp_path, data)
     train(tmp_path, data, overwrite=True)
-    assert (tmp_path / "slurm.log").read_text() == "mine"
+    assert all((tmp_path / name).read_text() == "mine" for name in mine)
     (tmp_path / "run.json").unlink()
-    for folder in (tmp_path, data):
-        with pytest.raises(GographError, match="is no run"):
-            train(folder, data, overwrite=True)
+    with pytest.raises(GographError, match="is no run"):
+        train(tmp_path, data, overwrite=True)
     (tmp_path / "run.json").write_text('{"of": "another program"}')
     with pytest.raises(GographError, match="not gograph"):
         train(tmp_path, data, overwrite=True)
@@ -123,7 +132,7 @@ def test_files_that_are_not_a_runs_are_never_deleted(data, tmp_path):
 
 def test_a_run_that_failed_with_nothing_saved_does_not_block_the_corrected_one(data, tmp_path):
     with pytest.raises(GographError, match="not finite"):
-        train(tmp_path, data, set=["learning_rate=1e38"])
+        train(tmp_path, data, set=["learning_rate=1e11", "weight_decay=1"])
     assert len(train(tmp_path, data).history) == 4
 
 
@@ -177,3 +186,116 @@ def test_the_profile_holds_training_steps(data, tmp_path):
     (trace,) = (tmp_path / "trace").rglob("perfetto_trace.json.gz")
     events = json.loads(gzip.decompress(trace.read_bytes()))["traceEvents"]
     assert any("train_steps" in event.get("name", "") for event in events)
+
+
+def test_a_failed_or_stopped_overwrite_keeps_the_old_run_whole(data, tmp_path):
+    train(tmp_path, data)
+    before = contents(tmp_path)
+    with pytest.raises(GographError, match="lower min_proteins"):
+        train(tmp_path, data, config="deepgraphgo", set=["min_proteins=9999"], overwrite=True)
+    assert contents(tmp_path) == before
+    stop_early(tmp_path, data, seed=1, overwrite=True)
+    assert before.items() < contents(tmp_path).items()
+    run = train(tmp_path, data, seed=1, overwrite=True)
+    assert (run.config["seed"], len(run.history)) == (1, 4)
+    assert contents(tmp_path).keys() == before.keys()
+
+
+@pytest.mark.parametrize("name", ["state.safetensors", "_CHECKPOINT_METADATA", "record.json"])
+def test_overwrite_gets_past_a_damaged_checkpoint(data, tmp_path, name):
+    stop_early(tmp_path / "run", data)
+    (path,) = tmp_path.rglob(name)
+    path.write_bytes(path.read_bytes()[:-16] + bytes(16))
+    if name == "state.safetensors":
+        with pytest.raises(GographError, match=f"{name} is damaged.*--overwrite"):
+            train(tmp_path / "run", data)
+    assert_runs(train(tmp_path / "run", data, overwrite=True), train(tmp_path / "whole", data))
+
+
+def test_a_damaged_model_does_not_pass_for_finished(data, tmp_path):
+    train(tmp_path, data, config="naive")
+    (tmp_path / "model/mf.safetensors").write_bytes(b"")
+    with pytest.raises(GographError, match=r"mf\.safetensors is damaged.*--overwrite"):
+        train(tmp_path, data, config="naive")
+    assert train(tmp_path, data, config="naive", overwrite=True).bundle.models
+
+
+def test_a_model_with_nan_scores_is_neither_saved_nor_used(toy, data, tmp_path, monkeypatch):
+    run, predict = train(tmp_path / "sound", data), Linear.predict
+
+    def diverged(self, state, *arguments):
+        """Only the finished model, since the loop has its own check."""
+        scores = predict(self, state, *arguments)
+        finished = any(tmp_path.rglob("fitted.safetensors")) or state is model.state
+        return scores.map(lambda block: block * np.nan) if finished else scores
+
+    model = run.bundle.models["mf"]
+    monkeypatch.setattr(Linear, "predict", diverged)
+    with pytest.raises(GographError, match="scores that are NaN"):
+        train(tmp_path / "run", data)
+    assert not (tmp_path / "run").exists()
+    with pytest.raises(GographError, match="scores that are NaN"):
+        run.bundle.scores("mf", toy.proteins, np.arange(3)).dense()
+
+
+def test_runs_are_ranked_on_proteins_that_settings_cannot_change(toy, data, tmp_path):
+    valid = toy.tasks["mf"].valid
+    inside = valid.where(toy.proteins.network.present[valid.rows])
+    for k in (1, 3):
+        run = train(tmp_path / str(k), data, config=tiny("deepgraphgo", k=k))
+        fmax = metrics.fmax(run.bundle.scores("mf", toy.proteins, inside.rows), inside)
+        assert run.record["fixed_fmax"]["mf"] == pytest.approx(fmax)
+        assert run.record["fixed_proteins"]["mf"] == len(inside)
+        assert (run.record["valid_proteins"]["mf"] > len(inside)) == (k == 1)
+
+
+def test_objects_stand_for_paths(toy, data, tmp_path):
+    dataset = load_dataset(data)
+    first = train(tmp_path / "first", dataset, seed=2, epochs=1)
+    assert first.record["data"] == str(data.resolve())
+    assert (first.config["seed"], first.config["epochs"]) == (2, 1)
+    changed = replace(dataset, proteins=dataset.proteins.without("network"))
+    second = train(tmp_path / "second", changed, config=first)
+    assert second.config == first.config and second.fingerprint != first.fingerprint
+    assert second.dataset().proteins.network is None
+    with pytest.raises(GographError, match="--seed and --set seed="):
+        train(tmp_path / "third", data, seed=1, set={"seed": 2})
+
+
+@pytest.mark.parametrize(
+    ("species", "taxa"),
+    [("Homo sapiens", [9606]), ("MOUSE,9606", [9606, 10090]), ("Rodentia", [10090])],
+)
+def test_species_go_by_any_of_their_names(data, tmp_path, species, taxa):
+    assert train(tmp_path, data, config="naive", species=species).record["species"] == taxa
+
+
+def logged_losses(run):
+    """A TFRecord is a length and its checksum, and then the record and its checksum."""
+    (path,) = (run.folder / "tensorboard").iterdir()
+    content, losses = path.read_bytes(), []
+    while content:
+        (size,) = struct.unpack("<Q", content[:8])
+        event, content = Event.FromString(content[12 : 12 + size]), content[16 + size :]
+        values = (value for value in event.summary.value if value.tag == "loss/mf/model-0")
+        losses += [(event.step, pytest.approx(value.simple_value)) for value in values]
+    return losses
+
+
+def test_tensorboard_gets_every_epoch_once(data, tmp_path):
+    stop_early(tmp_path / "resumed", data, tensorboard=True)
+    train(tmp_path / "finished", data)
+    for name in ("resumed", "finished"):
+        run = train(tmp_path / name, data, tensorboard=True)
+        assert [(line["epoch"], line["loss"]) for line in run.history] == logged_losses(run)
+
+
+def test_out_of_fold_scores_are_those_of_the_test_proteins(toy, data, tmp_path):
+    run = train(tmp_path / "run", data, out_of_fold=tmp_path / "fold.tsv")
+    rows = toy.test["mf"].rows
+    scores = metrics.propagate(run.bundle.scores("mf", toy.proteins, rows), toy.ontology)
+    found = np.zeros((len(toy.proteins), len(toy.ontology)))
+    for protein, term, score in map(str.split, (tmp_path / "fold.tsv").read_text().splitlines()):
+        found[toy.proteins.index[protein], toy.ontology.index[term]] = float(score)
+    np.testing.assert_allclose(found[rows][:, scores.terms], scores.dense(), atol=1e-3)
+    assert not np.delete(found, rows, axis=0).any()
