@@ -64,13 +64,26 @@ def is_first() -> bool:
     return jax.process_index() == 0
 
 
+@contextmanager
+def _communicating() -> Iterator[None]:
+    """Gloo reports a closed connection as either of these errors."""
+    try:
+        yield
+    except (ValueError, jax.errors.JaxRuntimeError) as error:
+        raise GographError(
+            f"lost contact with another process ({error}); run the same command on every host "
+            "again, and it resumes"
+        ) from None
+
+
 def gather(value: Any) -> list[Any]:
     """Every process's JSON value, in the order of their ids."""
     if jax.process_count() == 1:
         return [value]
     text = json.dumps(value).encode()
-    longest = int(multihost_utils.process_allgather(np.int32(len(text))).max())
-    texts = multihost_utils.process_allgather(_padded(text, longest))
+    with _communicating():
+        longest = int(multihost_utils.process_allgather(np.int32(len(text))).max())
+        texts = multihost_utils.process_allgather(_padded(text, longest))
     return [json.loads(row.tobytes()) for row in texts]
 
 
@@ -156,7 +169,7 @@ def _sent_by(source: int, data: bytes) -> bytes:
         return data
     size = gather(len(data))[source]
     is_source = jax.process_index() == source
-    sent = multihost_utils.broadcast_one_to_all(
-        _padded(data if is_source else b"", size), is_source
-    )
-    return np.asarray(sent, np.uint8)[:size].tobytes()
+    padded = _padded(data if is_source else b"", size)
+    with _communicating():
+        sent = np.asarray(multihost_utils.broadcast_one_to_all(padded, is_source), np.uint8)
+    return sent[:size].tobytes()

@@ -24,7 +24,11 @@ def embed(cache, killed_at_block, arguments):
         return compute(self, pieces)
 
     Embedder._compute = logged
-    gograph.embed(**arguments)
+    try:
+        gograph.embed(**arguments)
+    except gograph.GographError as error:
+        cache.with_suffix(".error").write_text(str(error))
+        os._exit(2)  # JAX would wait 100 s for the lost process before it let this one go
 
 
 def refused(message, arguments):

@@ -42,10 +42,9 @@ def test_two_processes_resume_after_a_kill_and_write_the_same_file(job, tmp_path
     call = arguments | {"out": tmp_path / "two.npz"}
     first, second = tmp_path / "first", tmp_path / "second"  # hosts that share no cache
     survivor, killed = start_two(scenarios.embed, (first, None, call), (second, 2, call))
-    assert finish(killed) == [-signal.SIGKILL]
-    survivor.kill()
-    survivor.join()
-    assert not call["out"].exists()
+    assert finish(killed, survivor) == [-signal.SIGKILL, 2]
+    assert "lost contact" in first.with_suffix(".error").read_text()
+    assert not call["out"].exists() and not list(tmp_path.glob(".*"))
 
     restarted = start_two(scenarios.embed, (first, None, call), (second, None, call))
     assert finish(*restarted) == [0, 0]
