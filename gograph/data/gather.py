@@ -13,7 +13,7 @@ from gograph.core.arrays import strings
 from gograph.core.errors import GographError
 from gograph.core.evidence import Embeddings, Hits, Signatures
 from gograph.core.files import PathLike
-from gograph.core.progress import progress
+from gograph.core.progress import progress, say
 from gograph.core.proteins import Proteins
 from gograph.data.coverage import CoverageReport, examples
 from gograph.data.names import mapped
@@ -98,6 +98,9 @@ def gather_hits(
             file.add(block.queries, queries)
             unmatched, known = unmatched + (targets < 0).sum(), known + (targets >= 0).sum()
             sample = sample or block.targets.filter(targets < 0)[:100].to_pylist()
+            report.drop(
+                "hits of a protein to itself", ((queries == targets) & (queries >= 0)).sum()
+            )
             keep = (queries >= 0) & (targets >= 0) & (queries != targets)
             parts.append(Alignments(queries, targets, *block[2:]).where(keep))
             advance(len(keep))
@@ -118,4 +121,6 @@ def with_hits(proteins: Proteins, paths: Paths) -> Proteins:
     find, hits = finder(proteins.index), proteins.hits
     for path in expand(paths):
         hits = gather_hits(path, find, find, report, hits)
+    for line in report.lines():
+        say(line)
     return replace(proteins, hits=hits)

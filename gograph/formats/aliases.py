@@ -39,7 +39,7 @@ LAYOUTS = (
         {
             "first": Column("a STRING id", shape=STRING_NODE, position=0),
             "second": _NAME.only_at(1),
-            "source": _NAME.only_at(2),
+            "source": Column("a source like UniProt_AC", shape=r"[A-Z]+([_ ].*)?", position=2),
         },
     ),
     IDMAPPING,

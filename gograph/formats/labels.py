@@ -24,18 +24,20 @@ from gograph.formats.columns import (
     taxon_ids,
 )
 from gograph.formats.layout import Column, Layout
-from gograph.formats.rows import MISSING, Rows, fits, flags, integers, matches, missing
+from gograph.formats.rows import MISSING, Rows, fits, flags, integers, matches
 from gograph.formats.table import Table
 
 _NEGATED = r"(.*[|\s,])?NOT([|\s,_].*)?"
 _DATE = r"^((?:19|20)\d\d)-?(0[1-9]|1[0-2])-?([0-3]\d)$"
+_CITING = "with|from|extension|descr|definition|comment|note"  # columns that only mention terms
 _ASPECT_NAMES = "mfo?|bpo?|cco?|molecularfunction|biologicalprocess|cellularcomponent"
 
 # A cell may list several terms, among their names: "nucleus [GO:0005634]; cytosol [GO:0005829]".
 _TERMS = replace(
     TERM,
     names=(
-        rf"(go|geneontology|term).*|(labels?|annotations?|{_ASPECT_NAMES})(go)?(terms?|ids?)?\d*",
+        rf"(?!.*({_CITING}))(go|geneontology|term).*"
+        rf"|(labels?|annotations?|{_ASPECT_NAMES})(go)?(terms?|ids?)?\d*",
     ),
     shape=rf".*{GO_ID}(\D.*)?",
     count=None,
@@ -115,8 +117,6 @@ LAYOUTS = (
         _PLAIN, {"protein": PROTEIN.only_at(0), "term": _NO_TERMS_OR_SOME.only_at(1)}, ragged=True
     ),
 )
-# Columns that cite terms without asserting them.
-_CITING = "with|from|extension|descr|definition|comment|note"
 
 
 class LabelRows(NamedTuple):
@@ -177,8 +177,10 @@ def _labels(table: Table, rows: Rows, terms: pa.Array, owners: Ints | None = Non
 
 
 def _attributed(table: Table, rows: Rows) -> Rows:
-    """Without rows whose protein is NA. An empty cell is more likely damage, and stops."""
-    return table.keep(rows, ~missing(table.cells(rows, "protein")), "rows with no protein")
+    """The rows with a protein. Exports leave some out; without a header, that means damage."""
+    if not table.header:
+        table.cells(rows, "protein")
+    return table.filled(rows, "protein")
 
 
 def _listed(table: Table, rows: Rows) -> LabelRows:

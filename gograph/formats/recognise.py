@@ -19,7 +19,7 @@ from gograph.formats.rows import MISSING, NO_DATA, NUMBER, split
 
 TITLE_ROWS = 10  # how far down a header is looked for
 
-_DATABASE_ID = re.compile(rf"\S*[A-Za-z]\S*\d{{4}}\S*|{UNIPROT_ACCESSION}")
+_DATABASE_ID = re.compile(rf"[^A-Za-z\s]*[A-Za-z]\S*\d{{4}}\S*|{UNIPROT_ACCESSION}")
 _WORD = re.compile(r"[A-Za-z_.()-]*[a-z][A-Za-z_.()-]*|[a-z_]+\d")  # unlike MYC, ID1 or Id1
 _PROSE = re.compile(r"\S \S|[:=]$|^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}$")
 _SERIAL = re.compile(r"\d+|(?<=[a-z_])[A-Z]$")  # what tells gene1 from gene2, or geneA from geneB
@@ -112,7 +112,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _row_numbers(rows: list[Line], *, consecutive: bool) -> bool:
     """Whether the first cells number the rows. A data frame keeps its numbers when filtered."""
-    if not rows or not all(row.cell(0).isdecimal() for row in rows):
+    if not rows or not all(re.fullmatch("[0-9]{1,12}", row.cell(0)) for row in rows):
         return False
     numbers = [int(row.cells[0]) for row in rows]
     counting = numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(rows)))
@@ -160,7 +160,7 @@ class _Head:
     def _fits(row: Line, layout: Layout, columns: dict[str, list[int]]) -> bool:
         """Whether each column that the layout needs has a cell of its shape in the row."""
         return all(
-            any(column.accepts(row.cell(index)) for index in columns[role])
+            sum(column.accepts(row.cell(index)) for index in columns[role]) >= (column.count or 1)
             for role, column in layout.needed.items()
         )
 
@@ -179,7 +179,7 @@ class _Head:
 
     def _commented_headers(self) -> Iterator[Line]:
         """STRING, NCBI and eggNOG write their header as a comment, and BLAST as `# Fields:`."""
-        above = self.lines[: self.rows[0].number - 1] if self.rows else []
+        above = self.lines[: self.rows[:TITLE_ROWS][-1].number - 1]
         for number, line in enumerate(above, 1):
             if line.startswith("# Fields: "):
                 cells = line.removeprefix("# Fields: ").split(", ")
@@ -188,7 +188,7 @@ class _Head:
                 cells = _trimmed(split(self.path, text + "\n", self.separator, 1).row(0))
             else:
                 continue
-            width = len(self.rows[0].cells)
+            width = next(len(row.cells) for row in self.rows if row.number > number)
             if len(cells) == width or (len(cells) > 1 and "\t" in line):
                 yield Line(number, cells)
 
@@ -196,8 +196,8 @@ class _Head:
         """Under the line that has most of the layout's names, and of two such the lower."""
         headers: list[tuple[int, Line]] = []
         for line in chain(self._commented_headers(), self.rows[:TITLE_ROWS]):
-            ranks = [c.rank(plain(cell)) for c in layout.columns.values() for cell in line.cells]
-            known = sum(rank is not None for rank in ranks)
+            headings = [plain(cell) for cell in line.cells if not _DATABASE_ID.fullmatch(cell)]
+            known = sum(c.rank(h) is not None for c in layout.columns.values() for h in headings)
             if known and all(line.cells != earlier.cells for _, earlier in headers):
                 headers.append((known, line))
         for _, line in sorted(headers, reverse=True):
@@ -212,7 +212,7 @@ class _Head:
                 ]
                 if not early:
                     return match
-                if not self._fits(line, layout, match.columns):
+                if line in self.rows and not self._fits(line, layout, match.columns):
                     raise GographError(
                         f"{self.path}: line {line.number} has column names, but line "
                         f"{early[0].number} above it could be data; put the header first, and "
@@ -315,12 +315,19 @@ class _Head:
                 columns[role] = [position + offset]
         width = max(layout.width + offset, *(i + 1 for found in columns.values() for i in found), 0)
         header = None
-        if leading and len(leading[-1].cells) >= max(2, min(width, widest) - 1):
+        if leading and self._spans(leading[-1], layout, min(width, widest) - offset):
             *leading, header = leading
-            if len(header.cells) == widest - 1:
-                header = Line(header.number, ["", *header.cells]) if offset else header
+            if offset and len(header.cells) == widest - 1:
+                header = Line(header.number, ["", *header.cells])
         titles = tuple(row.number for row in leading)
         return Match(layout, self.separator, columns, width, header, titles, bool(offset))
+
+    def _spans(self, line: Line, layout: Layout, width: int) -> bool:
+        """Whether the line just above the data is a header: a cell a column, and no sentence."""
+        wordy = len(line.cell(0).split()) > 3 or (
+            self.separator == " " and len(line.cells) > width + 1
+        )
+        return (len(line.cells) >= width and not wordy) or self._is_default_header(line, layout)
 
     def _by_position(self, layout: Layout) -> Match | None:
         for offset in (1, 0):
@@ -330,8 +337,17 @@ class _Head:
                 continue
             fitting = [row for row in body if self._fits(row, layout, match.columns)]
             if any(layout.ragged or len(row.cells) <= match.width for row in fitting):
+                if not offset and match.header and not match.header.cell(0):
+                    self._require_no_row_numbers(body)
                 return None if self._misnamed(match) else match
         return None
+
+    def _require_no_row_numbers(self, body: list[Line]) -> None:
+        if _row_numbers(body, consecutive=True):
+            raise GographError(
+                f"{self.path} has row numbers in column 1, where ids belong; save it with its "
+                "ids, or if these are the ids, name the column"
+            )
 
     def _has_row_numbers(self, match: Match, body: list[Line]) -> bool:
         if any(re.fullmatch(NUMBER, row.cell(1)) for row in body):
@@ -349,7 +365,8 @@ class _Head:
             below = [other for other in body if other.number > row.number]
             if layout.keywords and re.match(layout.keywords, row.cell(0)):
                 break
-            if not self._is_default_header(row, layout) and self._holds_value(row, bare, below):
+            heads = (offset and not row.cell(0)) or self._is_default_header(row, layout)
+            if not heads and self._holds_value(row, bare, below):
                 break
             skipped += 1
         return self.placed(layout, skipped, offset)
@@ -357,10 +374,11 @@ class _Head:
     def _holds_value(self, row: Line, match: Match, below: list[Line]) -> bool:
         """Whether a row is data, whole or damaged, although no header stands above it."""
         used = match.needed
-        odd = len(used) > 1 and all(_stands_out(row, index, below) for index in used)
+        odd = len(used) > 1 and all(_stands_out(row, i, below) for i in used if row.cell(i))
         return (
             (self._could_be_data(row, match) and not odd)
             or _resembles(row, below, used[:1])
+            or (self.separator != " " and any(re.fullmatch(NUMBER, row.cell(i)) for i in used))
             or any(_DATABASE_ID.fullmatch(row.cell(index)) for index in used)
         )
 

@@ -33,7 +33,8 @@ _CATH = r"\d\.\d+\.\d+\.\d+"
 # An id of InterPro or of one of its member databases.
 _MEMBER = r"((IPR|PF|PTHR|SSF|TIGR|PIRSF|SM|PS|PR|NF|MF_|SFLD[A-Z]|cd|sd)\d{5}|G3DSA:\d)[\w.:]*"
 # Any database's id is one word with a digit, such as K00001, GH13 or 1.10.8.10.
-_ANY_ID = rf"[\w.:-]*([A-Z][\w.:-]*\d|\d[\w.:-]*[A-Z])[\w.:-]*|{_CATH}"
+_PART = r"[\w.:-]{0,30}"
+_ANY_ID = rf"{_PART}([A-Z][_.:-]*\d|\d[_.:-]*[A-Z]){_PART}|{_CATH}"
 _NO_SIGNATURE = rf"{UNIPROT_ACCESSION}|{STRING_NODE}|{NUMBER}"
 _DATABASES = (
     "(crossreference|xref)?(interpro|ipr|pfam|panther|gene3d|supfam|superfamily|smart|prosite"
@@ -150,7 +151,7 @@ def signature_blocks(path: PathLike) -> Iterator[tuple[pa.Array, pa.Array]]:
             listed = pa.array(map(_listed, cells.dictionary.to_pylist()), pa.list_(pa.string()))
             items = listed.take(cells.indices)
             owners, signatures = pc.list_parent_indices(items).to_numpy(), items.flatten()
-            if table.layout in (_NAMED, _PLAIN) and not table.heading(index):
+            if table.layout is _PLAIN or (table.layout is _NAMED and not table.heading(index)):
                 _require_ids(rows, index, owners, signatures)
             used[owners] = True
             yield proteins.take(owners), signatures
@@ -173,22 +174,27 @@ def _significant(table: Table, rows: Rows) -> Rows:
 def _signature_columns(table: Table, rows: Rows) -> list[int]:
     """In a plain table a row may go on with more signatures, and with positions or a name."""
     columns = table.columns["signature"] + table.columns.get("entry", [])
-    if table.layout in (_NAMED, _PLAIN):
-        for index in table.unused(rows):
-            cells = rows.column(index).unique()
-            like_first = table.layout is _PLAIN and not table.heading(index)
-            ids = fits(cells, f"({_ANY_ID if like_first else _MEMBER})([;,|].*)?")
-            if (ids & ~fits(cells, _NO_SIGNATURE)).any():
-                columns.append(index)
+    if table.layout not in (_NAMED, _PLAIN):
+        return columns
+    # Beside InterPro's kinds of id, any other word is taken for a name, such as 7tm_1.
+    beside_members = fits(table.raw(table.head, "signature"), _SIGNATURES.shape).any()
+    for index in table.unused(rows):
+        cells, heading = rows.column(index).unique(), table.heading(index)
+        shape = f"{_MEMBER}|{_CATH}" if beside_members else _ANY_ID
+        ids = fits(cells, f"({_MEMBER if heading else shape})([;,|].*)?")
+        if re.fullmatch(_DATABASES, heading) or (ids & ~fits(cells, _NO_SIGNATURE)).any():
+            columns.append(index)
     return columns
 
 
 def _require_ids(rows: Rows, index: int, owners: Ints, signatures: pa.Array) -> None:
-    odd = ~fits(signatures, _ANY_ID) | fits(signatures, f"{NUMBER}|{GO_ID}")
-    rows.require(
-        np.bincount(owners[odd], minlength=len(rows)) == 0,
-        f"ids like PF00069 in column {index + 1}, or a header that names it `signature`",
-    )
+    """Stops if most of a column without a name looks like no database's ids."""
+    odd = ~fits(signatures, _ANY_ID) | fits(signatures, f"{_NO_SIGNATURE}|{GO_ID}")
+    if 2 * odd.sum() > len(odd):
+        rows.require(
+            np.bincount(owners[odd], minlength=len(rows)) == 0,
+            f"ids like PF00069 in column {index + 1}, or a header that names it `signature`",
+        )
 
 
 @lru_cache(1 << 16)

@@ -70,3 +70,27 @@ def test_a_uniprot_export(read):
 def test_what_stops_the_reader(read, text, message):
     with pytest.raises(GographError, match=message):
         read(text)
+
+
+def test_kaggle_gives_the_taxon_after_the_accession(read):
+    records = read(">A0A0C5B5G6 9606\nMK\n>P00750\t10090\nMK\n>contig_1 350\nMK\n")
+    assert [record.taxon for record in records] == [9606, 10090, 0]
+
+
+def test_a_placeholder_is_no_sequence(read, capsys):
+    assert read(">a\nMKV\n>noncoding\nSequence unavailable\n")[1].sequence == b""
+    assert "1 of 2 records have no sequence, such as noncoding" in capsys.readouterr().err
+
+
+def test_one_record_of_dna_among_many_proteins_is_noted_and_more_stop(read, capsys):
+    proteins = "".join(f">p{i}\nMKVLE\n" for i in range(300))
+    odd = [f">odd{i}\n{'GATC' * 5}\n" for i in range(4)]
+    assert len(read(odd[0] + proteins)) == 301
+    assert "1 of 301 records look like DNA" in capsys.readouterr().err
+    with pytest.raises(GographError, match=r"odd0 is DNA.*--translate"):
+        read(proteins + "".join(odd))
+
+
+def test_coding_sequences_are_translated_on_request(tmp_path):
+    path = write(tmp_path / "cds.fa", ">a\natgaaagtt\nctggaatggtaa\n")
+    assert list(read_fasta(path, translate=True)) == [("a", b"MKVLEW", 0)]

@@ -62,3 +62,12 @@ def test_go_basic_against_a_line_by_line_reading(real_data):
     ontology = read_obo(path)
     found = set(map(tuple, ontology.ids[np.transpose(ontology.parents.nonzero())]))
     assert found == {pair for pair in expected if pair[0].startswith("GO:")}
+
+
+def test_subsets_and_ec_numbers(tmp_path):
+    tags = 'subset: goslim_plant\nxref: EC:2.7.1.1 {source="x"}\nxref: RHEA:1\nxref: EC:2.7.-.-'
+    text = go.OBO.replace("name: kinase activity", f"name: kinase activity\n{tags}")
+    ontology = read_obo(go.write(tmp_path / "go.obo", text))
+    assert ontology.subsets == {"goslim_generic": [go.BINDING], "goslim_plant": [go.KINASE]}
+    assert ontology.ec_numbers == {go.KINASE: ["2.7.1.1", "2.7.-.-"]}
+    assert ontology.ids[ontology.slim].tolist() == [go.BINDING]
