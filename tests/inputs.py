@@ -83,6 +83,11 @@ def prepare(folder, annotations="", **options):
     if isinstance(annotations, str):
         annotations = "!gaf-version: 2.2\n" + annotations + background()
     options = {"ontology": OBO, "annotations": annotations, "overwrite": True} | options
+    if options.keys() & {"sequences", "hits"} and not options.keys() & {
+        "valid_from",
+        "deepgraphgo",
+    }:
+        options.setdefault("split", "random")  # clustering would start DIAMOND
     for flag in flags:
         if isinstance(given := options.get(flag), str | list):
             texts = [given] if isinstance(given, str) else given

@@ -12,8 +12,8 @@ from gograph.core.errors import GographError
 from gograph.core.ontology import ASPECTS
 from gograph.data.annotations import AnnotationReader, Annotations
 from gograph.data.assemble import Inputs
-from gograph.data.splits import PARTS
 from gograph.formats.ids import read_ids
+from gograph.formats.splits import PARTS
 
 NODES, NETWORK, SIGNATURES = "ppi_pid_list.txt", "ppi_mat.npz", "ppi_interpro.npz"
 

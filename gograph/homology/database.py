@@ -26,13 +26,16 @@ _RECORD = np.dtype([(name, getattr(Hits.unsearched(0), name).dtype) for name in 
 class ReferenceDatabase:
     """The sequences of `rows` as targets. E-values are those of a search in all `sequences`."""
 
-    def __init__(self, sequences: Sequences, rows: Ints) -> None:
+    def __init__(
+        self, sequences: Sequences, rows: Ints, settings: tuple[str, ...] = diamond.SETTINGS
+    ) -> None:
         self.sequences, self.letters = sequences, int(sequences.lengths.sum())
+        self.settings = settings
         keys = np.array([hashlib.sha256(sequences[row]).hexdigest()[:32] for row in rows], "S32")
         order = np.argsort(keys, kind="stable")
         self.rows = rows[order].astype(np.int32)
-        settings = repr((_RECORD.descr, diamond.version(), diamond.SETTINGS, self.letters))
-        self.name = hashlib.sha256(settings.encode() + keys[order].tobytes()).hexdigest()[:32]
+        search = repr((_RECORD.descr, diamond.version(), settings, self.letters))
+        self.name = hashlib.sha256(search.encode() + keys[order].tobytes()).hexdigest()[:32]
 
     def hits(self, queries: Sequences) -> Hits:
         """Each query's hits, itself included if it is a target. An empty sequence has none."""
@@ -57,7 +60,9 @@ class ReferenceDatabase:
         ):
             for start in range(0, len(queries), BATCH):
                 batch = queries[start : start + BATCH]
-                found = diamond.search(batch, targets, self.letters, Path(scratch), advance)
+                found = diamond.search(
+                    batch, targets, self.letters, Path(scratch), advance, self.settings
+                )
                 hits = best_first([found], len(batch))
                 records = np.rec.fromarrays([getattr(hits, n) for n in Hits.BY_ENTRY], _RECORD)
                 cache.put(batch, map(np.ndarray.tobytes, np.split(records, hits.offsets[1:-1])))

@@ -76,6 +76,7 @@ def search(
     letters: int,
     folder: Path,
     advance: Callable[[float], None],
+    settings: Sequence[str] = SETTINGS,
 ) -> Alignments:
     """Searches in a scratch `folder`. E-values are those of a database of so many `letters`."""
     database, output = folder / "targets.fasta", folder / "hits.tsv"
@@ -83,7 +84,7 @@ def search(
         _write(database, targets)
     _run(
         *("blastp", "--query", _write(folder / "queries.fasta", queries), "--db", database),
-        *(*SETTINGS, "--dbsize", str(letters), "--tmpdir", folder, "--out", output),
+        *(*settings, "--dbsize", str(letters), "--tmpdir", folder, "--out", output),
         *("--outfmt", "6", *_COLUMNS),
         work=len(queries),
         advance=advance,

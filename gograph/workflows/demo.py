@@ -17,6 +17,7 @@ from gograph.core.files import PathLike
 from gograph.core.ontology import ASPECTS, parse_aspects
 from gograph.data.dataset import Dataset
 from gograph.data.store import is_dataset, load_dataset
+from gograph.report.dataset import print_dataset
 from gograph.report.results import Results, figure, print_table
 from gograph.runs.run import Run
 from gograph.workflows.demo_data import FOLDER, demo_dataset, prepare_demo
@@ -38,6 +39,7 @@ def demo(
         print(f"{data} holds it already")
     else:
         prepare_demo(data, overwrite)
+        print_dataset(load_dataset(data))
 
     print(
         "\n[2/4] Training the `demo` preset: one small, quick DeepGraphGO, not the paper's recipe"

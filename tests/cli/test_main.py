@@ -48,6 +48,7 @@ def test_a_mistake_is_one_line_and_status_2(arguments, cause, capsys):
 def test_a_glob_that_the_shell_expanded_fills_its_flag(monkeypatch):
     given = {}
     monkeypatch.setattr(gograph, "prepare", lambda **flags: given.update(flags))
+    monkeypatch.setattr("gograph.report.dataset.print_dataset", lambda dataset: None)
     main(
         [
             "prepare",

@@ -12,6 +12,7 @@ from gograph import GographError
 from gograph.cli.main import main
 from gograph.data.store import load_dataset
 from gograph.formats.embeddings import write_embeddings
+from gograph.report.dataset import print_dataset
 from tests import inputs as go
 from tests.inputs import edges_of, gaf, hit, prepare, signatures_of, table, terms_of, write
 
@@ -47,6 +48,7 @@ def test_which_gaf_rows_become_labels(tmp_path, capsys):
         "annotations to a root": 1,
         "annotations to protein binding": 1,
     }
+    print_dataset(dataset)
     assert "3  annotations with a NOT qualifier" in capsys.readouterr().out
 
 
@@ -63,7 +65,10 @@ def test_the_filters_are_settings_and_tables_are_taken_as_given(tmp_path):
 
 def test_a_few_malformed_rows_are_skipped_and_many_stop(tmp_path, capsys):
     bad = "UniProtKB\tP1\tcut short\n" + gaf("P2", "kinase") + gaf("", go.KINASE)
-    assert len(prepare(tmp_path, gaf("a", go.KINASE) + bad).proteins) == 21
+    dataset = prepare(tmp_path, gaf("a", go.KINASE) + bad)
+    assert len(dataset.proteins) == 21
+    assert not capsys.readouterr().out
+    print_dataset(dataset)
     assert "3  malformed rows of" in (out := capsys.readouterr().out)
     assert "the first on line 3" in out
     with pytest.raises(GographError, match=r"30 of 50 rows are malformed, the first on line 2"):
@@ -113,6 +118,7 @@ def test_evidence_lands_on_its_protein_and_coverage_is_reported(tmp_path, capsys
     ]
     assert proteins.taxa[[1, 2, 20]].tolist() == [9606, 10090, 4577]
     assert dataset.manifest["coverage"]["sequences"]["labelled"] == 1
+    print_dataset(dataset)
     out = capsys.readouterr().out
     assert all(f"  {kind} " in out for kind in ("signatures", "sequences", "embeddings", "hits"))
     assert "1 rows of other ids left out" in out
@@ -184,7 +190,7 @@ def test_the_command_writes_a_manifest_without_importing_jax(tmp_path):
     script = "import sys, gograph.cli.main as m; m.main(); sys.exit('jax' in sys.modules)"
     subprocess.run([sys.executable, "-c", script, *arguments, "--out", tmp_path / "d"], check=True)
     manifest = json.loads((tmp_path / "d/manifest.json").read_text())
-    assert manifest["format_version"] == 1
+    assert manifest["format_version"] == 2
     assert manifest["counts"]["mf"] == {"train": 16, "valid": 2, "test": 2, "terms": 1}
     (source,) = manifest["sources"]["annotations"]
     assert source["sha256"] == hashlib.sha256(rows.read_bytes()).hexdigest()
