@@ -1,3 +1,5 @@
+from typing import Any
+
 from absl import flags
 
 from gograph.cli.command import Command
@@ -5,16 +7,28 @@ from gograph.cli.command import Command
 
 def add_scoring_flags(command: Command) -> None:
     """The flags that `evaluate` and `compare` share."""
+    many = flags.DEFINE_multi_string
+    command.flag("truth", "For --predictions: GAFs, or tables of protein and term", many)
+    command.flag("ontology", "With --truth: the OBO file")
+    command.flag("data", "The dataset to score --predictions on, or a run's if it has moved")
+    command.flag(
+        "known", "Earlier labels (GAFs or tables), to leave out of truth and predictions", many
+    )
+    command.flag("terms", "The terms that count: a list of GO ids, or an OBO file")
+    command.flag("evidence", "GAF evidence codes, or all. Default: EXP,IDA,IPI,IMP,IGI,IEP,TAS,IC")
+    command.flag(
+        "ia", "Information accretion by term. Default on a dataset: from its training labels"
+    )
     command.flag("json", "A file for the results")
     command.flag("aspect", "Some of mf,bp,cc. Default: all there are")
-    command.flag("protocol", "cafa (default), kaggle, deepgraphgo or deepgoa")
-    command.flag("split", "A run's test (default) or valid proteins")
+    command.flag("protocol", "cafa (default), cafa6, kaggle (CAFA 5's), deepgraphgo or deepgoa")
+    command.flag("split", "A dataset's test (default) or valid proteins")
     command.flag(
         "subset",
-        "Of those: all (default), network, homologous, neither, difficult, sequence, or a taxon id",
+        "Of those: all (default), network, homologous, neither, difficult, sequence, a band such "
+        "as identity_40-60, or a taxon id. Or those annotated before: limited or partial",
     )
     command.flag("hits", "Homology hits among the dataset's proteins, in place of running DIAMOND")
-    command.flag("data", "Where the run's dataset is now, if it has moved")
     command.flag(
         "min_proteins",
         "For --protocol deepgoa, the training proteins that a term needs. Default: 25, 150 in bp",
@@ -25,9 +39,6 @@ def add_scoring_flags(command: Command) -> None:
 COMMAND = Command("evaluate")
 COMMAND.flag("run", "A folder from `gograph train`")
 COMMAND.flag("predictions", "Or any tool's file of protein, term and score")
-COMMAND.flag("truth", "With --predictions: a table of protein and term")
-COMMAND.flag("ontology", "With --predictions: the OBO file")
-COMMAND.flag("ia", "Information accretion by term. Default for a run: from its training labels")
 add_scoring_flags(COMMAND)
 COMMAND.flag("propagation", "max, fill or none, in place of the protocol's")
 COMMAND.flag("step", "The distance between thresholds", flags.DEFINE_float)
@@ -36,7 +47,16 @@ COMMAND.flag(
 )
 COMMAND.flag("roots", "Count each aspect's root as a term", flags.DEFINE_boolean)
 COMMAND.flag(
-    "breakdown", "Also by species, place in the network and difficulty", flags.DEFINE_boolean
+    "breakdown",
+    "Also by species, place in the network and identity to the training proteins",
+    flags.DEFINE_boolean,
 )
 COMMAND.flag("bootstrap", "Resamples of the proteins, for 95% intervals", flags.DEFINE_integer)
 COMMAND.flag("against", "A second run or prediction file, for a paired bootstrap test")
+
+
+@COMMAND.shows
+def show(results: dict[str, Any], given: dict[str, Any]) -> None:
+    from gograph.report.results import print_results  # --help need not wait for it
+
+    print_results(results, given.get("against"))

@@ -1,118 +1,91 @@
-"""Scoring a file of predictions against a file of true terms."""
+"""A benchmark from files of true and known terms."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-from scipy import sparse
 
-from gograph.core.arrays import Bools, Floats, Ints
 from gograph.core.errors import GographError
-from gograph.core.files import PathLike
-from gograph.core.ontology import ASPECTS, Ontology
+from gograph.core.ontology import ASPECTS, Ontology, parse_aspects
 from gograph.core.progress import say
-from gograph.formats.accretion import read_accretion
-from gograph.formats.ids import protein_id
-from gograph.formats.labels import is_gaf, label_blocks, label_table
-from gograph.formats.scores import ScoreRows
-from gograph.metrics.assessment import Truth
-from gograph.metrics.hierarchy import with_ancestors
+from gograph.data.gather import finder
+from gograph.evaluation.benchmark import Benchmark
+from gograph.evaluation.labels import LabelFiles, read_rules, require_evidence_applies
+from gograph.evaluation.predictors import ListPredictor
+from gograph.evaluation.request import Request
+from gograph.evaluation.targets import AspectTargets, chosen_aspects, knowledge_group
+from gograph.formats.obo import read_obo
+from gograph.metrics.information import information_accretion
 from gograph.metrics.protocols import Protocol
-from gograph.metrics.sparse_scores import SparseScores
-from gograph.metrics.thresholds import narrowed
 
 
-class Part(NamedTuple):
-    members: Bools  # [proteins of the truth file]
-    truth: Truth
+def file_benchmark(request: Request, protocol: Protocol, first: ListPredictor) -> Benchmark:
+    """Where a protocol keeps only some terms, they are those that `first` scores."""
+    group = _checked_group(request, protocol)
+    assert request.ontology is not None
+    given = request.ontology
+    ontology = given if isinstance(given, Ontology) else read_obo(given)
+    if request.known or request.terms:
+        protocol = protocol.with_exclusions()
+    rules = read_rules(request, protocol, ontology)
+    truth = LabelFiles.read(request.truth, ontology, request.evidence)
+    earlier = LabelFiles.read(request.known, ontology, request.evidence) if request.known else None
+    require_evidence_applies(request, truth, earlier)
+
+    find = finder({name: row for row, name in enumerate(truth.ids)})
+    labels, known, training = ontology.propagate(truth.direct, roots=True), None, None
+    if earlier:
+        known = ontology.propagate(earlier.of(truth.ids, find), roots=True)
+        training = ontology.propagate(earlier.direct) if protocol.by_term else None
+        if protocol.by_knowledge and rules.accretion is None:
+            say(f"With no --ia, information accretion comes from {earlier.name}")
+            rules = replace(rules, accretion=information_accretion(earlier.direct, ontology))
+
+    scored = ontology.find(first.read().term_ids) if protocol.kept_terms else None
+    rows, targets = np.arange(len(truth.ids)), {}
+    for aspect in parse_aspects(request.aspect or ASPECTS):
+        terms = rules.terms(aspect)
+        terms = terms if scored is None else np.intersect1d(terms, scored)
+        targets[aspect] = rules.targets(aspect, rows, labels, terms, known, training)
+    if earlier and truth.curated:
+        targets = _without_unchanged(targets, truth.name)
+    if group:
+        targets = {name: each.where(each.with_knowledge(group)) for name, each in targets.items()}
+
+    def complaint(empty: str) -> str:
+        where = f" in --subset {request.subset}" if group else ""
+        remedy = "leave that out of --aspect" if request.aspect else "check the files"
+        kind = f"new {empty}" if earlier else empty
+        return f"{truth.name} holds no {kind} term that counts{where}; {remedy}"
+
+    targets = chosen_aspects(targets, bool(request.aspect), complaint)
+    population = {"subset": str(request.subset)} if group else {}
+    return Benchmark(ontology, protocol, truth.ids, find, targets, population)
 
 
-@dataclass(frozen=True, eq=False)
-class TruthFile:
-    ontology: Ontology
-    index: dict[str, int]  # each protein's row
-    labels: sparse.csr_array  # [proteins, ontology terms] bool, propagated, with the roots
-
-    @classmethod
-    def read(cls, path: PathLike, ontology: Ontology) -> "TruthFile":
-        table = label_table(path)
-        if is_gaf(table):
-            raise GographError(
-                f"{path} is a GAF, which does not say which evidence and dates count as truth; "
-                "give a protein, term table"
-            )
-        columns = list(zip(*label_blocks(table), strict=True))[:2]
-        proteins, terms = (pa.concat_arrays(column).dictionary_encode() for column in columns)
-        names = [protein_id(name) for name in proteins.dictionary.to_pylist()]
-        index = {name: row for row, name in enumerate(sorted(set(names)))}
-        rows = np.array([index[name] for name in names], np.int32)[proteins.indices]
-        found = _find_terms(path, terms.dictionary.to_pylist(), terms.indices.to_numpy(), ontology)
-        known = found >= 0
-        direct = sparse.csr_array(
-            (known[known], (rows[known], found[known])), (len(index), len(ontology))
-        )
-        return cls(ontology, index, ontology.propagate(direct, roots=True))
-
-    def aspect(
-        self, aspect: str, terms: Ints, protocol: Protocol, accretion: Floats | None
-    ) -> Part:
-        """The proteins that are measured in an aspect, of whose terms only `terms` count."""
-        admitting = self.ontology.terms_of(aspect) if protocol.root_only else terms
-        members = np.diff(self.labels[:, admitting].indptr) > 0
-        labels = self.labels[np.flatnonzero(members)]
-        return Part(members, Truth.on(self.ontology, labels, terms, accretion))
-
-
-def listed_scores(
-    path: PathLike, rows: ScoreRows, truth: TruthFile, parts: dict[str, Part], protocol: Protocol
-) -> dict[str, SparseScores]:
-    """Each aspect's predictions for its own proteins."""
-    ontology = truth.ontology
-    found = np.array([truth.index.get(name, -1) for name in rows.protein_ids], np.int32)
-    if not (matched := len(np.unique(found[found >= 0]))):
+def _checked_group(request: Request, protocol: Protocol) -> str | None:
+    """Checks the flags, and returns the group of knowledge that --subset names."""
+    group = knowledge_group(str(request.subset))
+    refused = ["breakdown", "data", "hits", "min_proteins", "split"]
+    refused += [] if group or request.subset == "all" else ["subset"]
+    if given := [name for name in refused if getattr(request, name) is not None]:
+        raise GographError(f"--{given[0]} needs a run's dataset; leave it out with --truth")
+    if group and not request.known:
+        raise GographError(f"--subset {request.subset} needs the earlier labels, as --known")
+    if protocol.by_knowledge and not (request.known and request.terms):
         raise GographError(
-            f"{path} shares no protein with the truth: it has {', '.join(rows.protein_ids[:3])}, "
-            f"and the truth has {', '.join(list(truth.index)[:3])}; use one kind of id in both"
+            f"--protocol {protocol.name} needs --known, the labels before the deadline (such as "
+            "train_terms.tsv), and --terms, the terms that count (a list, or an OBO file)"
         )
-    say(f"{path}: {len(rows.score):,} rows, for {matched:,} of {len(truth.index):,} true proteins")
-    protein, term = found[rows.protein], _find_terms(path, rows.term_ids, rows.term, ontology)
-    coded = pa.array(rows.score).dictionary_encode()
-    score = narrowed(coded.dictionary.to_numpy(), protocol.thresholds)[coded.indices]
-    aspect_of = np.append(ontology.aspects, -1).astype(np.int8)[term]
-
-    listed = {}
-    for aspect, part in parts.items():
-        members = np.append(part.members, False)  # the last stands for unknown proteins
-        chosen = np.flatnonzero((aspect_of == ASPECTS.index(aspect)) & members[protein])
-        given = term[chosen]
-        terms: Ints = np.flatnonzero(np.bincount(given))
-        if protocol.propagation != "none":  # so that a block is made once, at its final height
-            terms = with_ancestors(terms, ontology, roots=protocol.roots)
-        column = np.zeros(len(ontology), np.int32)
-        column[terms] = np.arange(len(terms))
-        row = (np.cumsum(members, dtype=np.int32) - 1)[protein[chosen]]
-        scores = SparseScores.of(members.sum(), terms, row, column[given], score[chosen])
-        listed[aspect] = scores.capped(protocol.max_terms) if protocol.max_terms else scores
-    return listed
+    return group
 
 
-def given_accretion(path: PathLike, ontology: Ontology) -> Floats:
-    weights = read_accretion(path, ontology)
-    if lacking := np.isnan(weights).sum():
-        say(
-            f"{path}: {lacking:,} of the ontology's {len(ontology):,} terms are absent, and weigh 0"
-        )
-    return np.nan_to_num(weights)
-
-
-def _find_terms(path: PathLike, ids: list[str], codes: Ints, ontology: Ontology) -> Ints:
-    """The term of each row, or -1. As in cafaeval, an obsolete term is not replaced."""
-    terms = np.where([name in ontology.obsolete for name in ids], -1, ontology.find(ids))
-    if not (terms >= 0).any():
-        raise GographError(f"no term of {path} is in the ontology; give the files of one release")
-    found = terms[codes]
-    if lost := np.count_nonzero(found < 0):
-        example = ids[np.argmin(terms)]
-        say(f"{path}: left out {lost:,} rows with unknown or obsolete terms, such as {example}")
-    return found
+def _without_unchanged(targets: dict[str, AspectTargets], name: str) -> dict[str, AspectTargets]:
+    """From a whole release, in which most proteins are as they were, only those that gained."""
+    gaining = np.concatenate([each.gaining for each in targets.values()])
+    if 2 * gaining.sum() >= len(gaining):
+        return targets
+    say(
+        f"{name} is a whole release: a protein is scored only in an aspect where it gained a "
+        f"term ({gaining.sum():,} of {len(gaining):,} cases)"
+    )
+    return {aspect: each.where(each.gaining) for aspect, each in targets.items()}

@@ -1,227 +1,233 @@
-"""Scoring runs on their dataset's held-out proteins, whole or in the paper's subsets."""
+"""A benchmark from a dataset's held-out proteins, which models trained on it can be run on."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from gograph.core.arrays import Bools, Floats, Ints
+from gograph.core.arrays import Ints
 from gograph.core.errors import GographError, unknown
-from gograph.core.files import PathLike
 from gograph.core.ontology import parse_aspects
 from gograph.core.progress import say
 from gograph.core.proteins import Proteins
 from gograph.core.scores import Scores
 from gograph.core.task import Labels
 from gograph.data.dataset import Dataset
-from gograph.data.gather import with_hits
+from gograph.data.gather import finder, with_hits
 from gograph.data.store import load_dataset
-from gograph.homology.search import require_search, search_hits, unsearched
-from gograph.metrics.assessment import Truth, assess
+from gograph.evaluation.benchmark import Benchmark
+from gograph.evaluation.labels import LabelFiles, read_rules, require_evidence_applies
+from gograph.evaluation.predictors import ModelPredictor
+from gograph.evaluation.request import Request
+from gograph.evaluation.subsets import Subsets
+from gograph.evaluation.targets import AspectTargets, Rules, chosen_aspects, knowledge_group
+from gograph.homology.search import search_hits
 from gograph.metrics.hierarchy import best_terms
 from gograph.metrics.information import information_accretion
 from gograph.metrics.pairs import by_term
 from gograph.metrics.protocols import MIN_PROTEINS, Protocol
-from gograph.metrics.results import Assessment
-from gograph.runs.run import Run
 
 SPLITS = ("valid", "test")
-SUBSETS = ("all", "network", "homologous", "neither", "difficult", "sequence")
-NEED_HITS = ("homologous", "neither", "difficult")
-DIFFICULT_IDENTITY = 60.0
-FEWEST_IN_SPECIES = 10  # a smaller species is left out of a breakdown
 HELD_CELLS = 1 << 29
 
 
-@dataclass(frozen=True, eq=False)
-class RunEvaluator:
-    """The proteins, labels and rules on which some runs of one dataset are measured."""
+def dataset_benchmark(
+    request: Request, protocol: Protocol, models: list[ModelPredictor]
+) -> Benchmark:
+    """On `request.data`, or else on the dataset that the models were trained on."""
+    split, subset = request.split or "test", str(request.subset or "all")
+    if split not in SPLITS:
+        raise unknown("split", split, SPLITS)
+    if request.min_proteins is not None and not protocol.kept_terms:
+        raise GographError("--min_proteins belongs to --protocol deepgoa; leave it out")
+    dataset, group = _dataset(request, models), knowledge_group(subset)
+    ontology, proteins, find = dataset.ontology, dataset.proteins, finder(dataset.proteins.index)
+    by_knowledge = bool(request.known or group or protocol.by_knowledge)
+    _require_targets(dataset, request, split, by_knowledge)
+    if by_knowledge or request.terms:
+        protocol = protocol.with_exclusions()
 
-    runs: list[Run]
-    protocol: Protocol
-    split: str = "test"
-    subset: str = "all"
-    data: PathLike | None = None
-    hits: PathLike | None = None
-    min_proteins: int | None = None
-    given_accretion: Floats | None = None
-    _labels: dict[str, Labels] = field(default_factory=dict, init=False)
-    _proteins: dict[Run, Proteins] = field(default_factory=dict, init=False)
-    _truths: dict[str, Truth] = field(default_factory=dict, init=False)
+    rules = read_rules(request, protocol, ontology)
+    earlier = LabelFiles.read(request.known, ontology, request.evidence) if request.known else None
+    require_evidence_applies(request, earlier)
+    given = earlier.of(proteins.ids, find) if earlier else None
+    held_out = _HeldOut(dataset, rules, split, by_knowledge, given, request.min_proteins)
+    targets = {aspect: held_out.targets(aspect) for aspect in _aspects(dataset, request, models)}
 
-    def __post_init__(self) -> None:
-        if self.split not in SPLITS:
-            raise unknown("split", self.split, SPLITS)
-        if self.min_proteins is not None and not self.protocol.kept_terms:
-            raise GographError("--min_proteins belongs to --protocol deepgoa; leave it out")
-        first = self.runs[0]
-        for run in self.runs:
-            if run.fingerprint != first.fingerprint:
-                raise GographError(
-                    f"{first.folder} and {run.folder} come from different datasets or splits "
-                    f"({first.record['data']} and {run.record['data']}); train both on one dataset"
-                )
-
-    @cached_property
-    def dataset(self) -> Dataset:
-        run = self.runs[0]
-        dataset = run.dataset() if self.data is None else load_dataset(self.data)
-        if dataset.manifest["fingerprint"] != run.fingerprint:
-            raise GographError(
-                f"{self.data} is not the dataset that {run.folder} was trained on; give the one "
-                f"that was at {run.record['data']}"
-            )
-        if self.hits is None:
-            return dataset
-        return replace(dataset, proteins=with_hits(dataset.proteins, self.hits))
-
-    def aspects(self, wanted: str | list[str] | None) -> list[str]:
-        """Those wanted, or else all in which there is a model and a protein to try it on."""
-        trained = parse_aspects([name for run in self.runs for name in run.record["aspects"]])
-        aspects = trained if wanted is None else parse_aspects(wanted)
-        if absent := [name for name in aspects if name not in trained]:
-            raise GographError(f"no {absent[0]} model was trained; choose from {','.join(trained)}")
-        if self.split == "test" and not self.dataset.test:
-            raise GographError("the dataset has no test proteins; use --split valid")
-        filled = [name for name in aspects if len(self.labels(name))]
-        if not filled or (wanted is not None and filled != aspects):
-            empty = ", ".join(name for name in aspects if name not in filled)
-            raise GographError(
-                f"--subset {self.subset} holds no {self.split} protein in {empty}; choose another"
-            )
-        return filled
-
-    @cached_property
-    def _searched(self) -> Proteins:
-        """The dataset's proteins, with the hits of the held-out ones of every aspect."""
-        proteins = self.dataset.proteins
-        rows = np.concatenate([self._held_out(aspect).rows for aspect in self.dataset.tasks])
-        return search_hits(proteins, rows, uses=proteins.evidence)
-
-    def _evidence(self, run: Run) -> Proteins:
-        """A run's proteins, with the hits that it needs. One search serves every aspect."""
-        if run not in self._proteins:
-            proteins = replace(run.bundle.proteins, hits=self.dataset.proteins.hits)
-            rows = np.concatenate([self.labels(aspect).rows for aspect in run.bundle.models])
-            needed = run.bundle.method.hit_rows(proteins, rows)
-            self._proteins[run] = search_hits(proteins, needed, uses=run.bundle.method.needs)
-        return self._proteins[run]
-
-    def labels(self, aspect: str) -> Labels:
-        if aspect not in self._labels:
-            self._labels[aspect] = self._choose(aspect)
-        return self._labels[aspect]
-
-    def breakdown(self, aspects: list[str]) -> dict[str, dict[str, Bools]]:
-        """The paper's groups of each aspect's `labels`, as far as the dataset's evidence goes."""
-        proteins = self.dataset.proteins
-        subsets = (
-            ["network", "homologous", "neither", "difficult"] if proteins.network else ["difficult"]
+    subsets = Subsets(dataset, np.concatenate([each.rows for each in targets.values()]))
+    for aspect, each in targets.items():
+        members = (
+            each.with_knowledge(group) if group else subsets.members(subset, aspect, each.rows)
         )
-        if self.lack_of_hits:
-            say(f"The subsets that need homology are left out: {self.lack_of_hits}")
-            subsets = [name for name in subsets if name not in NEED_HITS]
-        groups = {}
-        for aspect in aspects:
-            rows = self.labels(aspect).rows
-            taxa, counts = np.unique(proteins.taxa[rows], return_counts=True)
-            names = [*subsets, *map(str, taxa[(taxa > 0) & (counts >= FEWEST_IN_SPECIES)])]
-            found = {name: self._members(name, aspect, rows) for name in names}
-            groups[aspect] = {name: members for name, members in found.items() if members.any()}
-        return groups
+        targets[aspect] = each.where(members)
+    targets = chosen_aspects(
+        targets,
+        request.aspect is not None,
+        lambda empty: f"--subset {subset} holds no {split} protein in {empty}; choose another",
+    )
 
-    @cached_property
-    def lack_of_hits(self) -> str:
-        """Why no homology can be had; "" if it can."""
-        try:
-            proteins = self.dataset.proteins
-            if len(unsearched(proteins, np.arange(len(proteins)))):
-                require_search(proteins)
-        except GographError as error:
-            return str(error)
-        return ""
+    breakdown, lack_of_hits = {}, ""
+    if request.breakdown:
+        subsets = Subsets(dataset, np.concatenate([each.rows for each in targets.values()]))
+        if lack_of_hits := subsets.lack_of_hits:
+            say(f"The subsets that need homology are left out: {lack_of_hits}")
+        for aspect, each in targets.items():
+            found = subsets.breakdown(aspect, each.rows)
+            breakdown[aspect] = {name: m for name, m in found.items() if each.gaining[m].any()}
+    population = {"split": split, "subset": subset}
+    scores = _ModelScores(dataset, protocol, targets)
+    return Benchmark(
+        ontology, protocol, proteins.ids, find, targets, population, breakdown, lack_of_hits, scores
+    )
 
-    def scores(self, run: Run, aspect: str) -> Scores:
-        """The run's scores for `labels(aspect)`, computed once if they fit in memory."""
-        if aspect not in run.bundle.models:
-            raise GographError(f"{run.folder} has no {aspect} model; leave that out of --aspect")
-        scores = run.bundle.scores(aspect, self._evidence(run), self.labels(aspect).rows)
-        if cap := self.protocol.max_terms:  # as if written best first, and read as a file is
-            scores = scores.map(lambda block: best_terms(by_term(block), cap + 1).T)
-        if len(scores) * len(scores.terms) > HELD_CELLS:
-            return scores
-        values = scores.dense()
-        if not np.isfinite(values.sum()):
-            raise GographError(f"{run.folder} gives {aspect} scores that are NaN; train it again")
-        return replace(scores, compute=values.__getitem__)
 
-    def assess(
-        self, scores: Scores, aspect: str, resamples: int, members: Bools | None = None
-    ) -> Assessment:
-        """Measure `scores(run, aspect)`, or the protein-centric metrics and AUPR of a group."""
-        truth, protocol = self._truth(aspect), self.protocol
-        if members is not None:
-            chosen = np.flatnonzero(members)
-            scores = scores.take(chosen)
-            truth = replace(truth, labels=truth.labels[chosen], accretion=None)
-            protocol = replace(protocol, by_term=False)
-        return assess(scores, truth, protocol, resamples)
+def _dataset(request: Request, models: list[ModelPredictor]) -> Dataset:
+    runs = [model.run for model in models if model.run]
+    for run in runs:
+        if run.fingerprint != runs[0].fingerprint:
+            raise GographError(
+                f"{runs[0].folder} and {run.folder} come from different datasets or splits "
+                f"({runs[0].record['data']} and {run.record['data']}); train both on one dataset"
+            )
+    if isinstance(request.data, Dataset):
+        dataset, name = request.data, "the given dataset"
+    elif request.data is not None:
+        dataset, name = load_dataset(request.data), str(request.data)
+    elif runs:
+        dataset, name = runs[0].dataset(), runs[0].record["data"]
+    else:
+        raise GographError(
+            f"{models[0].path} is a model without its run; give its dataset as --data"
+        )
+    for model in models:
+        if not _trained_on(model, dataset):
+            raise GographError(
+                f"{name} is not the dataset that {model.path} was trained on; give "
+                + (f"the one that was at {model.run.record['data']}" if model.run else "that one")
+            )
+    if request.hits is None:
+        return dataset
+    return replace(dataset, proteins=with_hits(dataset.proteins, request.hits))
 
-    def _held_out(self, aspect: str) -> Labels:
-        valid = self.dataset.tasks[aspect].valid
-        nobody = valid.where(np.zeros(len(valid), bool))
-        return valid if self.split == "valid" else self.dataset.test.get(aspect, nobody)
 
-    def _choose(self, aspect: str) -> Labels:
-        labels = self._held_out(aspect)
-        if self.protocol.kept_terms:
-            labels = labels.where(np.diff(labels.matrix[:, self._terms(aspect)].indptr) > 0)
-        return labels.where(self._members(self.subset, aspect, labels.rows))
+def _trained_on(model: ModelPredictor, dataset: Dataset) -> bool:
+    """By the fingerprint, or where either has none, by its proteins, terms and training labels."""
+    if model.run and "fingerprint" in dataset.manifest:
+        return bool(model.run.fingerprint == dataset.manifest["fingerprint"])
+    bundle = model.bundle
+    names = (bundle.proteins.ids, dataset.proteins.ids), (bundle.ontology.ids, dataset.ontology.ids)
+    if not all(np.array_equal(*pair) for pair in names) or bundle.models.keys() - dataset.tasks:
+        return False
+    pairs = [
+        (getattr(each.task, part), getattr(dataset.tasks[aspect], part))
+        for aspect, each in bundle.models.items()
+        for part in ("train", "valid")
+    ]
+    return not any((own.matrix != whole.at(own.rows)).nnz for own, whole in pairs)
 
-    def _truth(self, aspect: str) -> Truth:
-        if aspect not in self._truths:
-            ontology, accretion = self.dataset.ontology, self.given_accretion
-            if accretion is None:
-                accretion = information_accretion(self.dataset.tasks[aspect].train.matrix, ontology)
-            labels = ontology.propagate(self.labels(aspect).matrix, roots=True)
-            self._truths[aspect] = Truth.on(ontology, labels, self._terms(aspect), accretion)
-        return self._truths[aspect]
 
-    def _terms(self, aspect: str) -> Ints:
-        terms = self.protocol.terms(self.dataset.ontology, aspect)
-        if not self.protocol.kept_terms:
+def _aspects(dataset: Dataset, request: Request, models: list[ModelPredictor]) -> list[str]:
+    """Those wanted, or else all in which there is a model."""
+    trained = [name for model in models for name in model.bundle.models]
+    offered = parse_aspects(trained or dataset.tasks)
+    aspects = offered if request.aspect is None else parse_aspects(request.aspect)
+    if absent := [name for name in aspects if name not in offered]:
+        lack = f"no {absent[0]} model was trained" if models else f"the dataset has no {absent[0]}"
+        raise GographError(f"{lack}; choose from {','.join(offered)}")
+    return aspects
+
+
+def _require_targets(dataset: Dataset, request: Request, split: str, by_knowledge: bool) -> None:
+    if by_knowledge and not request.known and not (split == "test" and dataset.gained):
+        raise GographError(
+            f"no {split} protein of the dataset had labels before, so none has limited or partial "
+            "knowledge; use the test proteins of a dataset prepared with --later or with dates, "
+            "or give the earlier labels as --known"
+        )
+    if split == "test" and not dataset.test:
+        if not dataset.gained:
+            raise GographError("the dataset has no test proteins; use --split valid")
+        if not by_knowledge:
+            raise GographError(
+                "every test protein had labels before; use --subset limited or --subset partial"
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class _HeldOut:
+    """Turns a dataset's held-out labels into targets."""
+
+    dataset: Dataset
+    rules: Rules
+    split: str
+    by_knowledge: bool  # also the proteins that had labels before, with those left out
+    given_known: sparse.csr_array | None  # [proteins, ontology terms] direct, from a file
+    min_proteins: int | None
+
+    def targets(self, aspect: str) -> AspectTargets:
+        dataset, ontology, task = self.dataset, self.dataset.ontology, self.dataset.tasks[aspect]
+        nobody = task.valid.where(np.zeros(len(task.valid), bool))
+        fresh = task.valid if self.split == "valid" else dataset.test.get(aspect, nobody)
+        gained = earlier = nobody
+        if self.by_knowledge and self.split == "test":
+            gained, earlier = (
+                dataset.gained.get(aspect, nobody),
+                dataset.earlier.get(aspect, nobody),
+            )
+        rows = np.union1d(fresh.rows, gained.rows)
+        labels, known = ontology.propagate(fresh.at(rows) + gained.at(rows), roots=True), None
+        if self.by_knowledge:
+            known = earlier.at(rows)
+            known = known if self.given_known is None else known + self.given_known[rows]
+            known = ontology.propagate(known, roots=True)
+        rules, training = self.rules, task.train.matrix
+        if rules.accretion is None:
+            rules = replace(rules, accretion=information_accretion(training, ontology))
+        terms, annotated = self._terms(aspect, task.train), np.isin(rows, gained.rows)
+        return rules.targets(aspect, rows, labels, terms, known, training, annotated)
+
+    def _terms(self, aspect: str, train: Labels) -> Ints:
+        terms = self.rules.terms(aspect)
+        if not self.rules.protocol.kept_terms:
             return terms
-
         least = MIN_PROTEINS[aspect] if self.min_proteins is None else self.min_proteins
-        kept = terms[self.dataset.tasks[aspect].train.counts[terms] >= least]
+        kept = terms[train.counts[terms] >= least]
         if not len(kept):
             raise GographError(
                 f"no {aspect} term has {least} training proteins; lower --min_proteins"
             )
         return kept
 
-    def _members(self, subset: str, aspect: str, rows: Ints) -> Bools:
-        """Which of `rows` are in a subset, or in the species of a taxon id."""
-        proteins = self.dataset.proteins
-        if subset == "all":
-            return np.ones(len(rows), bool)
-        if subset.isdecimal():
-            return proteins.taxa[rows] == int(subset)
-        if subset not in SUBSETS:
-            raise unknown("subset", subset, [*SUBSETS, *map(str, np.unique(proteins.taxa)[:20])])
-        if subset == "difficult":
-            hits = self._searched.hits_of(rows)
-            trained = np.isin(hits.targets, self.dataset.tasks[aspect].train.rows)
-            queries = np.repeat(rows, np.diff(hits.offsets))
-            return ~np.isin(rows, queries[trained & (hits.identity >= DIFFICULT_IDENTITY)])
-        evidence = proteins.sequences if subset == "sequence" else proteins.network
-        if evidence is None:
-            lacking = "sequences" if subset == "sequence" else "network"
-            raise GographError(f"the dataset has no {lacking}, so --subset {subset} means nothing")
-        inside = evidence.present[rows]
-        if subset not in NEED_HITS:
-            return inside
-        homologous = np.zeros(len(rows), bool)
-        if not inside.all():
-            homologous[~inside] = self._searched.best_hit_rows(rows[~inside], "network") >= 0
-        return homologous if subset == "homologous" else ~inside & ~homologous
+
+@dataclass(frozen=True, eq=False)
+class _ModelScores:
+    """Runs models on the targets. It gives a method's own scores, with no taxon constraints."""
+
+    dataset: Dataset
+    protocol: Protocol
+    targets: dict[str, AspectTargets]
+    _proteins: dict[ModelPredictor, Proteins] = field(default_factory=dict)
+
+    def __call__(self, model: ModelPredictor, aspect: str) -> Scores:
+        """The scores are computed once if they fit in memory."""
+        if aspect not in model.bundle.models:
+            raise GographError(f"{model.path} has no {aspect} model; leave that out of --aspect")
+        scores = model.bundle.scores(aspect, self._evidence(model), self.targets[aspect].rows)
+        if cap := self.protocol.max_terms:  # as if written best first, and read as a file is
+            scores = scores.map(lambda block: best_terms(by_term(block), cap + 1).T)
+        if len(scores) * len(scores.terms) > HELD_CELLS:
+            return scores
+        values = scores.dense()
+        if not np.isfinite(values.sum()):
+            raise GographError(f"{model.path} gives {aspect} scores that are NaN; train it again")
+        return replace(scores, compute=values.__getitem__)
+
+    def _evidence(self, model: ModelPredictor) -> Proteins:
+        """A model's proteins, with the hits that it needs. One search serves every aspect."""
+        if model not in self._proteins:
+            method = model.bundle.method
+            proteins = replace(model.bundle.proteins, hits=self.dataset.proteins.hits)
+            own = [each.rows for name, each in self.targets.items() if name in model.bundle.models]
+            needed = method.hit_rows(proteins, np.unique(np.concatenate(own)))
+            self._proteins[model] = search_hits(proteins, needed, uses=method.needs)
+        return self._proteins[model]

@@ -14,20 +14,20 @@ from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
-from scipy import sparse
 
-from gograph.core.arrays import Floats, Ints
-from gograph.core.ontology import ASPECTS, Ontology
+from gograph.core.arrays import Floats
+from gograph.core.ontology import ASPECTS
 from gograph.core.progress import progress
 from gograph.core.scores import Scores
 from gograph.metrics.bootstrap import samples
 from gograph.metrics.hierarchy import best_terms, climber, with_ancestors
-from gograph.metrics.pairs import ROWS, Pairs, block_of, predicted_pairs, true_pairs
+from gograph.metrics.pairs import ROWS, Pairs, block_of, predicted_pairs, true_pairs, without
 from gograph.metrics.protocols import Protocol
 from gograph.metrics.ranking import RankCounter
 from gograph.metrics.results import Assessment
 from gograph.metrics.sparse_scores import SparseScores
 from gograph.metrics.thresholds import SMALLEST, Sweep, cuts_of
+from gograph.metrics.truth import Truth
 from gograph.ops.mesh import data_mesh
 
 T = TypeVar("T")
@@ -35,34 +35,6 @@ T = TypeVar("T")
 HELD_BYTES = 1 << 30  # chunks past this are made again for the second pass
 RESAMPLED_BINS = 255  # score bins for the bootstrap of pair AUPR
 MOST_THREADS = 8
-
-
-@dataclass(frozen=True, eq=False)
-class Truth:
-    """What predictions in one aspect are held to."""
-
-    ontology: Ontology
-    labels: sparse.csr_array  # [proteins, ontology terms] bool, propagated, within `terms`
-    terms: Ints  # ascending: those that count, whether true, predicted or neither
-    accretion: Floats | None = None  # [ontology terms] for the weighted metrics
-
-    @classmethod
-    def on(
-        cls, ontology: Ontology, labels: sparse.csr_array, terms: Ints, accretion: Floats | None
-    ) -> "Truth":
-        """From labels that may hold other terms too."""
-        counted = sparse.diags_array(np.isin(np.arange(len(ontology)), terms), dtype=bool)
-        return cls(ontology, (labels @ counted).sorted_indices(), terms, accretion)
-
-    def weighted_root(self) -> "Truth | None":
-        """With the root, if it has a weight: cafaeval's weighted metrics then count it anyway."""
-        ontology = self.ontology
-        root = ontology.roots & np.isin(ontology.aspects, ontology.aspects[self.terms])
-        if self.accretion is None or not self.accretion[root].any():
-            return None
-        everyone = sparse.csr_array(np.ones((self.labels.shape[0], 1), bool))
-        labels = self.labels + everyone @ sparse.csr_array(root[None])
-        return replace(self, labels=labels, terms=np.union1d(self.terms, np.flatnonzero(root)))
 
 
 class _Chunk(NamedTuple):
@@ -76,7 +48,7 @@ class _Chunk(NamedTuple):
 
 @dataclass(eq=False)
 class _Chunks:
-    """The scores as the protocol sees them: propagated, and on the terms that count."""
+    """The scores as the protocol sees them: propagated, on the terms that count and are new."""
 
     scores: Scores | SparseScores
     truth: Truth
@@ -92,7 +64,10 @@ class _Chunks:
         counted = np.isin(terms, self.truth.terms)
         self.columns = None if counted.all() else np.flatnonzero(counted)
         self.terms = terms[counted]
-        self.labels = self.truth.labels[:, self.terms]
+        self.labels = self.truth.new[:, self.terms]
+        self.known = None if self.truth.known is None else self.truth.known[:, self.terms]
+        # The rankings by term are in this order: first the terms that have scores, then the rest.
+        self.ranked_terms = np.append(self.terms, np.setdiff1d(self.truth.terms, self.terms))
         self.computing = threading.Lock()  # a method's own code need not be safe in threads
 
     def make(self, start: int) -> tuple[_Chunk, Floats, Floats]:
@@ -102,6 +77,8 @@ class _Chunks:
         block, labels = self.climb(self._given(start)), self.labels[start : start + ROWS]
         if self.columns is not None:
             block = block[self.columns]
+        if self.known is not None:
+            block = without(block, self.known[start : start + ROWS])
         ranked = predicted = predicted_pairs(block)
         ranked_correct, ranked_scores = correct, scores = true_pairs(block, labels)
         if self.protocol.ranked_terms:
@@ -154,21 +131,27 @@ def assess(
     if protocol.propagation != "none" and not protocol.roots and (rooted := truth.weighted_root()):
         with_roots = replace(protocol, roots=True)
         curves["weighted"] = assess(scores, rooted, with_roots, resamples).weighted
+    # A known pair is in no ranking. It has scored zero, so it only has to leave the totals.
+    ranked, counts = chunks.ranked_terms, truth.training_counts
+    sizes = np.full(len(ranked), proteins)
+    if truth.known is not None:
+        sizes -= truth.known.sum(axis=0)[ranked]
     return Assessment(
         protocol,
         plain=curves["plain"],
         weighted=curves.get("weighted"),
         structural=curves.get("structural"),
         ranked=curves.get("ranked"),
-        pairs=rankers["pairs"].ranks(sums["pairs"], proteins * len(truth.terms)),
-        terms=rankers["terms"].ranks(sums["terms"], proteins) if "terms" in rankers else None,
+        pairs=rankers["pairs"].ranks(sums["pairs"], sizes.sum()),
+        terms=rankers["terms"].ranks(sums["terms"], sizes) if "terms" in rankers else None,
+        training_counts=None if counts is None else counts[ranked],
     )
 
 
 def _rankers(chunks: _Chunks, scores: Floats, ranked_scores: Floats) -> dict[str, RankCounter]:
     """True pairs on terms that nothing predicts rank too, with a score of zero."""
-    labels, protocol = chunks.truth.labels, chunks.protocol
-    missed = labels[:, np.setdiff1d(chunks.truth.terms, chunks.terms)]
+    protocol = chunks.protocol
+    missed = chunks.truth.new[:, chunks.ranked_terms[len(chunks.terms) :]]
     zeros = np.zeros(missed.nnz, np.float32)
     rankers = {"pairs": RankCounter.of_pairs(np.append(ranked_scores, zeros))}
     if protocol.by_term or protocol.kept_terms:
@@ -180,12 +163,18 @@ def _rankers(chunks: _Chunks, scores: Floats, ranked_scores: Floats) -> dict[str
 
 def _sweeps(chunks: _Chunks, ranked_scores: Floats, resamples: int) -> dict[str, Sweep]:
     truth, protocol = chunks.truth, chunks.protocol
-    sizes = np.diff(truth.labels.indptr).astype(np.float64)
-    plain = Sweep(cuts_of(protocol.thresholds), sizes, samples(len(sizes), resamples))
+    cuts, drawn = cuts_of(protocol.thresholds), samples(len(truth), resamples)
 
     def weighted(weights: Floats) -> Sweep:
-        return replace(plain, sizes=truth.labels @ weights, weights=weights[chunks.terms])
+        sweep = Sweep(cuts, truth.new @ weights, drawn, weights[chunks.terms])
+        if protocol.all_proteins:
+            return sweep
+        # As in CAFA-evaluator-PK, a protein with no true term of any weight is left out. One whose
+        # true terms were all known still has its wrong predictions counted, but is in no average.
+        averaged = (sweep.sizes > 0) & (True if truth.eligible is None else truth.eligible)
+        return replace(sweep, samples=drawn * (truth.labels @ weights > 0), averaged=averaged)
 
+    plain = replace(weighted(np.ones(len(truth.ontology))), weights=None)
     sweeps = {"plain": plain}
     if truth.accretion is not None:
         sweeps["weighted"] = weighted(truth.accretion)
@@ -197,8 +186,8 @@ def _sweeps(chunks: _Chunks, ranked_scores: Floats, resamples: int) -> dict[str,
         positive = np.sort(np.append(ranked_scores[ranked_scores > 0], np.float32(1)))
         distinct = np.unique(positive)
         values = distinct if len(distinct) <= RESAMPLED_BINS else positive
-        cuts = values[np.arange(RESAMPLED_BINS) * len(values) // RESAMPLED_BINS]
-        sweeps["ranked"] = replace(plain, cuts=cuts.clip(min=SMALLEST))
+        quantiles = values[np.arange(RESAMPLED_BINS) * len(values) // RESAMPLED_BINS]
+        sweeps["ranked"] = replace(plain, cuts=quantiles.clip(min=SMALLEST))
     return sweeps
 
 

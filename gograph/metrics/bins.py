@@ -43,8 +43,10 @@ class ScoreBins:
         bits = padded(np.append(bits, np.uint32(MAGNITUDE)), MAGNITUDE)
         if reach.max() > 1:
             return cls(_table(bits), _table(first), None, _steps(reach))
-        # With one edge a bucket, as thresholds have, the table alone decides: its low bits are
-        # such that adding those of a score carries just when the score reaches that edge.
+        # With at most one edge in a bucket, as thresholds have, one look-up is enough. An entry's
+        # high bits hold the place at the bucket's start, and its low bits the distance from the
+        # next edge to the bucket's end. Adding a score's own low bits then carries into the high
+        # ones, and so moves on one place, exactly when the score reaches that edge.
         carry = (starts.astype(np.int64) + WITHIN_BUCKET + 1 - bits[first + 1]).clip(min=0)
         return cls(_table(bits), _table(first << BUCKET_SHIFT | carry), None, 0)
 

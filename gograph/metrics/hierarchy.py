@@ -31,13 +31,15 @@ class Steps(NamedTuple):
     children: Ints  # [steps, FAN, width] uint32
 
 
-def propagate(scores: Scores, ontology: Ontology, mode: str = "max") -> Scores:
-    """Scores over the terms and their ancestors, roots apart.
+def propagate(
+    scores: Scores, ontology: Ontology, mode: str = "max", *, roots: bool = False
+) -> Scores:
+    """Scores over the terms and their ancestors; the roots only if asked for.
 
     Under `max` a term takes the highest score at or below it. Under `fill` a term keeps its own
     score, and only one that has none takes its best child's.
     """
-    terms = with_ancestors(scores.terms, ontology)
+    terms = with_ancestors(scores.terms, ontology, roots=roots)
     climb = climber(scores.terms, terms, ontology, mode)
     return replace(scores, terms=terms, compute=lambda at: climb(by_term(scores.compute(at))).T)
 

@@ -5,6 +5,7 @@ model's fill all of it. Both become `Pairs`, so each statistic is written once.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import jax
@@ -98,14 +99,32 @@ def true_pairs(block: Array, truth: sparse.csr_array) -> tuple[list[Pairs], Floa
 
     Their scores also come as one array, in the order of `truth.indices`.
     """
-    rows = np.repeat(np.arange(truth.shape[0]), np.diff(truth.indptr))
-    cells = (truth.indices * ROWS + rows).astype(np.uint32)
+    cells = _cells(truth)
     if _in_host_memory(block):  # reading it in place does not wait for the kernels queued before
         scores = np.asarray(block).ravel()[cells]
     else:
         tiles = padded(cells, 0, TRUE_TILE).reshape(-1, TRUE_TILE)
         scores = np.concatenate([_look_up(block, tile) for tile in tiles])[: len(cells)]
     return tiles_of(scores, cells, TRUE_TILE), scores
+
+
+def without(block: Array, marked: sparse.csr_array) -> Array:
+    """A [terms, ROWS] block, used up, with zeros in the cells that [rows, terms] `marked` marks."""
+    if marked.nnz:
+        for tile in padded(_cells(marked), block.size, TRUE_TILE).reshape(-1, TRUE_TILE):
+            block = _cleared(block, tile)
+    return block
+
+
+def _cells(marked: sparse.csr_array) -> Ints:
+    """The flat indices, in a [terms, ROWS] block, of the entries of a [rows, terms] matrix."""
+    rows = np.repeat(np.arange(marked.shape[0]), np.diff(marked.indptr))
+    return (marked.indices * ROWS + rows).astype(np.uint32)
+
+
+@partial(jax.jit, donate_argnums=0)
+def _cleared(block: Array, cells: Ints) -> Array:
+    return block.ravel().at[cells].set(0, mode="drop").reshape(block.shape)  # padding is dropped
 
 
 def _in_host_memory(block: Array) -> bool:

@@ -22,10 +22,13 @@ class Protocol:
     from_zero: bool = False  # the thresholds run from 0 to 1, and not from `step` to 1 - `step`
     roots: bool = False
     root_only: bool = False  # a protein with no true term but the root counts against recall
+    all_proteins: bool = True  # averages are over all, even those with no true term of any weight
     max_terms: int | None = None  # cafaeval's cap, which lets one more term through
     ranked_terms: int | None = None  # for pair AUPR, a protein's other terms tie last
     by_term: bool = False  # M-AUPR and its groups
     kept_terms: bool = False  # only frequent terms count; AUC, AUPRC, PR50, and Smin by their IC
+    by_knowledge: bool = False  # the score is a mean over no, limited and partial knowledge
+    origin: str = ""  # whose rules these are, where the name does not say
 
     def __post_init__(self) -> None:
         if self.propagation not in PROPAGATIONS:
@@ -48,6 +51,10 @@ class Protocol:
         terms = ontology.terms_of(aspect)
         return terms if self.roots else terms[~ontology.roots[terms]]
 
+    def with_exclusions(self) -> "Protocol":
+        """The rules under known terms or terms of interest, which CAFA-evaluator-PK defines."""
+        return replace(self, root_only=False, all_proteins=False)
+
     @property
     def settings(self) -> dict[str, Any]:
         """Those that a flag can change."""
@@ -57,14 +64,19 @@ class Protocol:
     def __str__(self) -> str:
         cap = f", term cap {self.max_terms}" if self.max_terms else ""
         roots = "counted" if self.roots else "left out"
-        return f"{self.name} (propagation {self.propagation}, step {self.step}, roots {roots}{cap})"
+        settings = f"propagation {self.propagation}, step {self.step}, roots {roots}{cap}"
+        return f"{self.name} ({f'{self.origin}; ' if self.origin else ''}{settings})"
 
 
+_KAGGLE = Protocol(
+    "kaggle", "fill", step=0.001, root_only=True, max_terms=500, origin="CAFA 5's, not CAFA 6's"
+)
 PROTOCOLS = {
     protocol.name: protocol
     for protocol in (
         Protocol("cafa", "max", root_only=True),
-        Protocol("kaggle", "fill", step=0.001, root_only=True, max_terms=500),
+        _KAGGLE,
+        replace(_KAGGLE.with_exclusions(), name="cafa6", origin="", by_knowledge=True),
         Protocol("deepgraphgo", from_zero=True, ranked_terms=200, by_term=True),
         Protocol("deepgoa", kept_terms=True),
     )

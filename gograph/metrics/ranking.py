@@ -1,6 +1,6 @@
 """Exact ranking metrics, with ties as scikit-learn treats them, and no sort of the scores.
 
-Average precision and AUC change only at the scores of true pairs. So those become the edges of a
+Average precision and AUC change only at the scores of true pairs. So those become the edges of
 bins, and it is enough to count the pairs between them, which adds up over chunks.
 """
 
@@ -74,15 +74,17 @@ class RankCounter:
     def of_pairs(cls, scores: Floats) -> "RankCounter":
         """One ranking of all pairs, given the scores of the true ones."""
         edges, true = np.unique(np.append(bits_of(scores), ZERO), return_counts=True)
-        true[0] -= 1
+        true[0] -= 1  # the zero that was appended to make the lowest edge
         return cls(ScoreBins.of(edges.view(np.float32)), np.array([0, len(edges)]), true)
 
     @classmethod
     def of_terms(cls, columns: Ints, scores: Floats, width: int) -> "RankCounter":
         """A ranking of the proteins for each of `width` columns."""
+        # One integer holds the column and then the score's bits, so it sorts by both.
         keys = columns.astype(np.int64) << 32 | bits_of(scores)
         zeros = np.arange(width + 1, dtype=np.int64) << 32
-        edges = np.unique(np.concatenate([keys, keys + 1, zeros[:-1]]))  # + 1 isolates the ties
+        # The next float above each true score is an edge too, so ties have a bin to themselves.
+        edges = np.unique(np.concatenate([keys, keys + 1, zeros[:-1]]))
         offsets = np.searchsorted(edges, zeros)
         true = np.bincount(np.searchsorted(edges, keys), minlength=len(edges))
         return cls(ScoreBins.by_column(edges.astype(np.uint32), offsets), offsets, true)
@@ -94,10 +96,10 @@ class RankCounter:
             counts = _count(counts, tile, self.bins, real)
         return np.asarray(counts)[: len(self.true)].astype(np.int64)
 
-    def ranks(self, counts: Ints, size: int) -> Ranks:
-        """From the summed counts. Each ranking has `size` pairs; those not counted score zero."""
+    def ranks(self, counts: Ints, sizes: Ints | np.integer) -> Ranks:
+        """From the summed counts. Of a ranking's `sizes` pairs, those not counted score zero."""
         total, lowest = counts.copy(), self.offsets[:-1]
-        total[lowest] += size - np.add.reduceat(counts, lowest)
+        total[lowest] += sizes - np.add.reduceat(counts, lowest)
         return Ranks(self.offsets, self.true, total)
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gograph.core.arrays import Floats
+from gograph.core.arrays import Floats, Ints
 from gograph.metrics.bootstrap import interval, paired_test
 from gograph.metrics.protocols import Protocol
 from gograph.metrics.ranking import Ranks
 from gograph.metrics.thresholds import Curve, ratio
 
-# DeepGraphGO's Table 8 groups terms by their number of positives among the evaluated proteins.
+# DeepGraphGO's Table 8 groups terms by how many training proteins have them.
 FREQUENCY_GROUPS = {"10-30": (10, 30), "31-100": (31, 100), "101-300": (101, 300)}
 FREQUENCY_GROUPS[">300"] = (301, np.iinfo(np.int64).max)
 
@@ -28,18 +28,20 @@ class Assessment:
     ranked: Curve | None  # at quantiles of the true pairs' scores, to resample pair AUPR
     pairs: Ranks
     terms: Ranks | None
+    training_counts: Ints | None  # the training proteins of each of `terms`
 
     @cached_property
     def sampled(self) -> dict[str, Floats]:
         """The metrics that can be resampled, each as [1 + resamples] values."""
+        reached = self.plain.reached  # as in CAFA, other thresholds do not compete for Smin
         values = {
             "fmax": self.plain.f.max(1),
-            "smin": (self.structural or self.plain).s.min(1),
+            "smin": (self.structural or self.plain).s.min(1, initial=np.inf, where=reached),
             "aupr": self._aupr(),
         }
         if self.weighted:
             values["weighted_fmax"] = self.weighted.f.max(1)
-            values["weighted_smin"] = self.weighted.s.min(1)
+            values["weighted_smin"] = self.weighted.s.min(1, initial=np.inf, where=reached)
         return values
 
     def summary(self, other: "Assessment | None" = None) -> dict[str, Any]:
@@ -63,7 +65,7 @@ class Assessment:
                 name: paired_test(mine, other.sampled[name]) for name, mine in self.sampled.items()
             }
         return result | {
-            "proteins": self.plain.proteins,
+            "proteins": int(self.plain.proteins[0, 0]),
             "protocol": self.protocol.name,
             "settings": self.protocol.settings,
         }
@@ -92,9 +94,11 @@ class Assessment:
         positives, precision = terms.positives, terms.average_precision()
         result: dict[str, Any] = {}
         if self.protocol.by_term:
-            result["m_aupr"] = _mean(precision[positives > 2])
+            counted = positives > 2
+            trained = 0 if self.training_counts is None else self.training_counts
+            result["m_aupr"] = _mean(precision[counted])
             result["m_aupr_groups"] = {
-                name: _mean(precision[(positives >= low) & (positives <= high)])
+                name: _mean(precision[counted & (trained >= low) & (trained <= high)])
                 for name, (low, high) in FREQUENCY_GROUPS.items()
             }
         if self.protocol.kept_terms:

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 from jax import numpy as jnp
 
-from gograph.core.arrays import Floats, Ints, offsets_of
+from gograph.core.arrays import Floats, Ints, offsets_of, spans
 from gograph.metrics.pairs import ROWS, Pairs, tiles_of
 
 
@@ -32,10 +32,25 @@ class SparseScores:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def take(self, chosen: Ints) -> "SparseScores":
+        """The scores of some of these proteins, by position."""
+        lengths = np.diff(self.offsets)[chosen]
+        pairs = spans(self.offsets[chosen], lengths)
+        return SparseScores(
+            self.terms, offsets_of(lengths), self.columns[pairs], self.scores[pairs]
+        )
+
+    def dense(self) -> Floats:
+        """[proteins, terms], all at once."""
+        values = np.zeros((len(self), len(self.terms)), np.float32)
+        rows = np.repeat(np.arange(len(self)), np.diff(self.offsets))
+        np.maximum.at(values, (rows, self.columns), self.scores)
+        return values
+
     def capped(self, max_terms: int) -> "SparseScores":
         """As cafaeval reads: a protein's rows count until it has more than `max_terms` terms."""
         lengths = np.diff(self.offsets)
-        if lengths.max() <= max_terms + 1:
+        if lengths.max(initial=0) <= max_terms + 1:
             return self
         rows = np.repeat(np.arange(len(self)), lengths)
         positive = np.flatnonzero(self.scores > 0)

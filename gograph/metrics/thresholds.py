@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 from jax import numpy as jnp
 
-from gograph.core.arrays import Floats
+from gograph.core.arrays import Bools, Floats
 from gograph.metrics.bins import ScoreBins, take
 from gograph.metrics.pairs import ROWS, Pairs, padded
 from gograph.ops.mesh import COMPILER_OPTIONS
@@ -50,7 +50,7 @@ class Curve:
     correct: Floats  # the weight of the true terms predicted
     predicted: Floats
     true: Floats  # [samples, 1] the weight of all true terms
-    proteins: int
+    proteins: Floats  # [samples, 1] how many the averages are over
 
     @property
     def precision(self) -> Floats:
@@ -70,10 +70,14 @@ class Curve:
 
     @property
     def s(self) -> Floats:
-        """Semantic distance. As in CAFA, a threshold above every score does not compete."""
+        """Semantic distance."""
         distance = np.hypot(self.true - self.correct, self.predicted - self.correct)
-        competes = (self.covered > 0) | (self.covered[:, :1] == 0)
-        return np.where(competes, ratio(distance, self.proteins), np.inf)
+        return ratio(distance, self.proteins)
+
+    @property
+    def reached(self) -> Bools:
+        """The thresholds that some score passes; all of them if there is no prediction."""
+        return (self.covered > 0) | (self.covered[:, :1] == 0)
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray | int) -> Floats:
@@ -89,9 +93,10 @@ class Sweep:
     sizes: Floats  # [proteins] the weight of each one's true terms, predictable or not
     samples: np.ndarray  # [samples, proteins] how often each protein counts
     weights: Floats | None = None  # [columns]; None for 1 each
+    averaged: Bools | None = None  # [proteins] those that the sums are divided by; None for all
 
     @cached_property
-    def _ladder(self) -> ScoreBins:
+    def _bins(self) -> ScoreBins:
         return ScoreBins.of(np.append(np.float32(0), self.cuts))
 
     @cached_property
@@ -116,14 +121,16 @@ class Sweep:
     def curve(self, sums: Floats) -> Curve:
         """From all the blocks' sums. Float32 suffices within a block, but add them in float64."""
         true = np.einsum("sp,p->s", self.samples, self.sizes)[:, None]
+        averaged = True if self.averaged is None else self.averaged
+        proteins = self.samples.sum(1, np.float64, keepdims=True, where=averaged)
         precisions, recalls, covered, correct, predicted = sums
-        return Curve(precisions, recalls, covered, correct, predicted, true, len(self.sizes))
+        return Curve(precisions, recalls, covered, correct, predicted, true, proteins)
 
     def _histogram(self, tiles: list[Pairs]) -> Array:
         dtype = np.int32 if self.weights is None else np.float32
         histogram = jax.device_put(np.zeros((len(self.cuts) + 1, ROWS), dtype))
         for tile in tiles:
-            histogram = _bin(histogram, tile, self._ladder, self._weights)
+            histogram = _bin(histogram, tile, self._bins, self._weights)
         return histogram
 
 

@@ -2,12 +2,21 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from textwrap import shorten
 from typing import Any
 
 from gograph.core.files import PathLike
-from gograph.data.sources import SPECIES
 from gograph.report.page import write_page
-from gograph.report.results import METRICS, figure, p_value, print_table, span
+from gograph.report.results import (
+    METRICS,
+    cafa6_meaning,
+    figure,
+    heading,
+    p_value,
+    print_table,
+    span,
+)
+from gograph.taxonomy import taxon_name
 
 Comparison = dict[str, Any]  # what `gograph compare` returns
 
@@ -18,7 +27,11 @@ TITLES = {
     "homologous": "Outside the network, with a homologue in it",
     "neither": "Neither in the network nor homologous to it",
     "difficult": "Under 60% identity to any training protein",
-} | {str(each.taxon): f"{each.name.capitalize()}, taxon {each.taxon}" for each in SPECIES}
+    "no_hit": "No hit among the training proteins",
+    "no_knowledge": "No knowledge: no earlier label",
+    "limited_knowledge": "Limited knowledge: earlier labels in other aspects only",
+    "partial_knowledge": "Partial knowledge: earlier labels in this aspect",
+}
 
 
 @dataclass
@@ -39,7 +52,7 @@ class Grid:
 
 
 def print_comparison(results: Comparison) -> None:
-    print(f"Protocol {results['rules']}; {results['split']} proteins, subset {results['subset']}")
+    print(heading(results))
     metrics, rows = ("fmax", "smin", "aupr"), []
     for aspect in results["aspects"]:
         present = {name: each for name, each in _summaries(results, aspect).items() if each}
@@ -48,9 +61,39 @@ def print_comparison(results: Comparison) -> None:
             verdict = f"{test['difference']:+.3f}, {p_value(test['p'])}"
             cells = [f"{figure(result[m])} {span(result['intervals'][m])}" for m in metrics]
             cells.insert(1, "best" if test["best"] == name else verdict)
-            seconds = results["runs"][name]["seconds"][aspect]
-            rows.append([aspect.upper(), name, *cells, duration(seconds)])
+            seconds = results["runs"][name]["seconds"].get(aspect)
+            rows.append(
+                [aspect.upper(), name, *cells, "-" if seconds is None else duration(seconds)]
+            )
     print_table(["", "Run", "Fmax", "Against the best", "Smin", "AUPR", "Training"], rows, labels=2)
+    if scores := _cafa6_scores(results):
+        print()
+        lines = (
+            [name, cafa6_meaning(each), figure(each["score"])] for name, each in scores.items()
+        )
+        print_table(["Run", "", "CAFA 6 score"], lines, labels=2)
+    for aspect, case in results["protein"]["aspects"].items() if "protein" in results else ():
+        _print_case(f"{results['protein']['id']}, {aspect.upper()}", case, list(results["runs"]))
+
+
+def _print_case(title: str, case: dict[str, Any], order: list[str]) -> None:
+    names = [name for name in order if name in case["f1"]]
+    known = f"; {len(case['known']):,} known terms are left out" if case["known"] else ""
+    print(f"\n{title}: * marks a score at or above the threshold of that method's Fmax{known}")
+    rows = [
+        [term["term"], shorten(term["name"], 50, placeholder="…"), "yes" if term["true"] else "no"]
+        + [
+            figure(term["scores"][name] or None) + ("*" if name in term["called_by"] else " ")
+            for name in names
+        ]
+        for term in case["terms"]
+    ]
+    rows.append(["F1", "", "", *(f"{figure(case['f1'][name])} " for name in names)])
+    print_table(["Term", "Name", "True", *names], rows, labels=3)
+
+
+def _cafa6_scores(results: Comparison) -> dict[str, dict[str, Any]]:
+    return {name: run["cafa6"] for name, run in results["runs"].items() if "cafa6" in run}
 
 
 def write_comparison(results: Comparison, path: PathLike) -> None:
@@ -61,8 +104,12 @@ def write_comparison(results: Comparison, path: PathLike) -> None:
     groups = list(dict.fromkeys(group for each in summaries for group in each["groups"]))
     further = [["weighted_fmax", "weighted_smin"], ["smin", "coverage"], ["auc", "auprc", "pr50"]]
 
-    def by_group(names: Iterable[str]) -> list[Grid]:
-        return [_grid(results, ["fmax", "aupr"], name) for name in names if name in groups]
+    def by_group(names: Iterable[str], second: str = "aupr") -> list[Grid]:
+        return [_grid(results, ["fmax", second], name) for name in names if name in groups]
+
+    weighted = "weighted_fmax" if "weighted_fmax" in summaries[0] else "aupr"
+    bands = sorted(name for name in groups if name.startswith("identity_"))
+    knowledge = [name for name in TITLES if name.endswith("_knowledge")]
 
     write_page(
         path,
@@ -75,6 +122,9 @@ def write_comparison(results: Comparison, path: PathLike) -> None:
         by_network=by_group(["network", "homologous", "neither"]),
         by_species=by_group(filter(str.isdecimal, groups)),
         difficult=by_group(["difficult"]),
+        by_identity=by_group(["no_hit", *bands]),
+        by_knowledge=by_group(knowledge, weighted),
+        cafa6={name: (s["score"], cafa6_meaning(s)) for name, s in _cafa6_scores(results).items()},
         by_frequency=_by_frequency(results, list(summaries[0]["m_aupr_groups"])),
         times=_times(results),
         lines=plots.line_styles(results),
@@ -136,9 +186,18 @@ def _grid(results: Comparison, metrics: list[str], group: str = "") -> Grid:
         sizes = (each.get("proteins", 0) for each in _summaries(results, aspect, group).values())
         return f"{max(sizes):,} {aspect.upper()}"
 
-    title = TITLES.get(group, f"Taxon {group}")
-    caption = f"{title} ({', '.join(map(count, results['aspects']))})" if group else ""
+    caption = f"{_title(group)} ({', '.join(map(count, results['aspects']))})" if group else ""
     return _table(results, caption, metrics, column)
+
+
+def _title(group: str) -> str:
+    if group.startswith("identity_"):
+        band = group.removeprefix("identity_").replace("-", "–")
+        return f"{band}% identity to the nearest training protein"
+    if not group.isdecimal():
+        return TITLES[group]
+    name = taxon_name(int(group))
+    return name.replace("taxon", "Taxon") if group in name else f"{name}, taxon {group}"
 
 
 def _ranked(values: list[float | None], lower_is_better: bool = False) -> list[Cell]:
@@ -169,7 +228,7 @@ def _by_frequency(results: Comparison, groups: list[str]) -> Grid:
             columns.append(
                 _ranked([each.get("m_aupr_groups", {}).get(group) for each in summaries])
             )
-    names = ["≥3", *(group.replace("-", "–") for group in groups)]
+    names = ["All", *(group.replace("-", "–") for group in groups)]
     return Grid("", {a.upper(): names for a in results["aspects"]}, _rows(results, columns))
 
 
@@ -177,6 +236,6 @@ def _times(results: Comparison) -> Grid:
     aspects, rows = results["aspects"], {}
     for name, run in results["runs"].items():
         seconds = [run["seconds"].get(aspect) for aspect in aspects]
-        seconds.append(sum(filter(None, seconds)))
+        seconds.append(sum(filter(None, seconds)) if run["seconds"] else None)
         rows[name] = tuple(Cell() if each is None else Cell(duration(each)) for each in seconds)
     return Grid("", {"Training time": [*map(str.upper, aspects), "Sum"]}, rows)

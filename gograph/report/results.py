@@ -57,10 +57,24 @@ def print_table(headings: Iterable[str], rows: Iterable[Sequence[str]], labels: 
     Console(markup=False, highlight=False, emoji=False, width=1000).print(table)
 
 
-def print_results(results: Results, protocol: str, against: PathLike | None) -> None:
+def heading(result: dict[str, Any]) -> str:
+    """The protocol and the proteins that some figures are for."""
+    where = [f"{result['split']} proteins"] if result.get("split") else []
+    if where or result.get("subset", "all") != "all":
+        where.append(f"subset {result['subset']}")
+    return "; ".join(filter(None, [f"Protocol {result['rules']}", ", ".join(where)]))
+
+
+def cafa6_meaning(score: dict[str, Any]) -> str:
+    groups = "the 9" if score["groups"] == 9 else f"only {score['groups']} of the 9"
+    return f"the mean weighted Fmax over {groups} pairs of an aspect and a group of knowledge"
+
+
+def print_results(results: Results, against: PathLike | None) -> None:
     first, aspects = next(iter(results.values())), [aspect.upper() for aspect in results]
-    where = f"; {first['split']} proteins, subset {first['subset']}" if "split" in first else ""
-    print(f"Protocol {protocol}{where}")
+    print(heading(first))
+    if any(name.endswith("_knowledge") for name in first.get("groups", ())):
+        print("Each protein's known terms are left out; the first table pools all proteins")
     rows = [["Proteins", *(f"{result['proteins']:,}" for result in results.values()), ""]]
     for metric, name in METRICS.items():
         if metric not in first:
@@ -72,7 +86,8 @@ def print_results(results: Results, protocol: str, against: PathLike | None) -> 
             rows.append([name, *cells, _mean([result[metric] for result in results.values()])])
         for group in first["m_aupr_groups"] if metric == "m_aupr" else ():
             cells = [figure(result["m_aupr_groups"][group]) for result in results.values()]
-            rows.append([f"  {group} proteins", *cells, ""])
+            if set(cells) != {figure(None)}:
+                rows.append([f"  {group} training proteins", *cells, ""])
     shown = slice(None if len(results) > 1 else -1)
     print_table(["", *aspects, "Mean"][shown], (row[shown] for row in rows))
 
@@ -81,19 +96,30 @@ def print_results(results: Results, protocol: str, against: PathLike | None) -> 
         tests = [result["against"] for result in results.values()]
         print_table(["", *aspects], ([METRICS[m], *(_test(t[m]) for t in tests)] for m in tests[0]))
     if "groups" in first:
-        print()
-        metrics = ("fmax", "aupr", "coverage")
-        rows = [
-            [aspect.upper(), name, f"{group['proteins']:,}", *(_cell(group, m) for m in metrics)]
-            for aspect, result in results.items()
-            for name, group in result["groups"].items()
-        ]
-        print_table(["", "Subset", "Proteins", *(METRICS[m] for m in metrics)], rows, labels=2)
+        _print_groups(results)
+    if score := first.get("cafa6"):
+        print(f"\nCAFA 6 score: {figure(score['score'])} ({cafa6_meaning(score)})")
+
+
+def _print_groups(results: Results) -> None:
+    groups = [
+        (aspect.upper(), name, group)
+        for aspect, result in results.items()
+        for name, group in result["groups"].items()
+    ]
+    wanted = ("fmax", "weighted_fmax", "aupr", "coverage")
+    metrics = [metric for metric in wanted if any(metric in group for *_, group in groups)]
+    rows = [
+        [aspect, name, f"{group['proteins']:,}", *(_cell(group, metric) for metric in metrics)]
+        for aspect, name, group in groups
+    ]
+    print()
+    print_table(["", "Subset", "Proteins", *(METRICS[m] for m in metrics)], rows, labels=2)
 
 
 def _cell(result: dict[str, Any], metric: str) -> str:
     interval = result.get("intervals", {}).get(metric)
-    return figure(result[metric]) + (f" {span(interval)}" if interval else "")
+    return figure(result.get(metric)) + (f" {span(interval)}" if interval else "")
 
 
 def _mean(values: list[Any]) -> str:

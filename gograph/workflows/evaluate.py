@@ -1,34 +1,41 @@
 """`gograph evaluate`: the metrics of a run, or of any tool's predictions."""
 
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
+from collections.abc import Iterable
 
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike, check_outputs
-from gograph.core.ontology import ASPECTS, parse_aspects
-from gograph.evaluation.files import TruthFile, given_accretion, listed_scores
-from gograph.formats.obo import read_obo
-from gograph.formats.scores import read_scores
-from gograph.formats.text import expand
-from gograph.metrics.assessment import assess
-from gograph.metrics.protocols import Protocol, protocol_named
+from gograph.core.ontology import Ontology
+from gograph.data.dataset import Dataset
+from gograph.evaluation.benchmark import WHOLE, cafa6_score
+from gograph.evaluation.choose import USAGE, open_benchmark
+from gograph.evaluation.predictors import (
+    PredictionsLike,
+    Predictor,
+    RunLike,
+    any_predictor,
+    list_predictor,
+    model_predictor,
+    path_of,
+)
+from gograph.evaluation.request import RESAMPLES, Request, checked_resamples
+from gograph.formats.text import Paths, expand
+from gograph.methods.registry import Plugins, load_plugins
+from gograph.metrics.protocols import protocol_named
 from gograph.ops import runtime
-from gograph.report.results import Results, print_results, write_json
-
-RESAMPLES = 1000
-MOST_RESAMPLES = 10_000
+from gograph.report.results import Results, write_json
 
 
 def evaluate(
-    run: PathLike | None = None,
+    run: RunLike | None = None,
     *,
-    predictions: PathLike | None = None,
-    truth: PathLike | None = None,
-    ontology: PathLike | None = None,
+    predictions: PredictionsLike | None = None,
+    truth: Paths = None,
+    ontology: PathLike | Ontology | None = None,
+    known: Paths = None,
+    terms: PathLike | None = None,
+    evidence: str | Iterable[str] | None = None,
     ia: PathLike | None = None,
-    aspect: str | list[str] | None = None,
+    aspect: str | Iterable[str] | None = None,
     protocol: str = "cafa",
     propagation: str | None = None,
     step: float | None = None,
@@ -38,117 +45,94 @@ def evaluate(
     split: str | None = None,
     subset: str | int | None = None,
     breakdown: bool | None = None,
-    data: PathLike | None = None,
+    data: PathLike | Dataset | None = None,
     hits: PathLike | None = None,
-    against: PathLike | None = None,
+    against: RunLike | PredictionsLike | None = None,
     bootstrap: int | None = None,
     json: PathLike | None = None,
+    plugin: Plugins = (),
 ) -> Results:
-    """Print and return each aspect's metrics, for `run` or for the file `predictions`."""
+    """Measure a run on its dataset's held-out proteins, or any tool's predictions.
+
+    Args:
+        run: A run's folder, or what `train` or `load` returns.
+        predictions: In its place, a file or a pyarrow table of protein, term and score. It is
+            scored against `truth`, or on `data`, or on the dataset of a run given as `against`.
+        truth: GAFs or tables of protein and term.
+        ontology: With `truth`: an OBO file, or a dataset's `ontology`.
+        known: The labels from before, likewise. They leave each protein's truth and predictions,
+            and `groups` has no, limited and partial knowledge apart.
+        terms: The terms that count: a list of GO ids, or an OBO file for its live terms.
+        evidence: The evidence codes that count in a GAF, or "all". By default the experimental.
+        ia: A table of each term's information accretion. On a dataset it defaults to that of the
+            training labels.
+        aspect: Some of "mf,bp,cc". By default all there are.
+        protocol: "cafa", "cafa6", "kaggle" (CAFA 5's), "deepgraphgo" or "deepgoa".
+        propagation: "max", "fill" or "none", in place of the protocol's.
+        step: The distance between thresholds, likewise.
+        max_terms: A cap on a protein's terms in each aspect, as cafaeval applies it.
+        roots: Whether each aspect's root counts as a term.
+        min_proteins: Under "deepgoa", the training proteins that a term needs.
+        split: A dataset's "test" (the default) or "valid" proteins.
+        subset: Only some of them, such as "network", "difficult", "partial" or a taxon id.
+        breakdown: Also give `groups` by species, place in the network and identity to training.
+        data: The dataset or its folder, for `predictions` or for a run whose dataset has moved.
+        hits: Homology hits among the dataset's proteins, in place of a DIAMOND search.
+        against: A second run or set of predictions, for a paired bootstrap test.
+        bootstrap: Resamples of the proteins, for 95% intervals. With `against`, 1,000 by default.
+        json: A file to write the results to.
+        plugin: Python files that define methods; see docs/extending.md.
+
+    Returns:
+        The metrics by aspect, with the keys that docs/evaluation.md lists.
+
+    Example:
+        >>> gograph.evaluate("runs/best", against="theirs.tsv")["mf"]["against"]["fmax"]
+    """
     rules = protocol_named(
         protocol, propagation=propagation, step=step, max_terms=max_terms, roots=roots
     )
-    resamples = checked_resamples(RESAMPLES if against and bootstrap is None else bootstrap or 0)
-    if against and not resamples:
+    paired = against is not None
+    resamples = checked_resamples(RESAMPLES if paired and bootstrap is None else bootstrap or 0)
+    if paired and not resamples:
         raise GographError("--against needs resamples for its test; leave out --bootstrap 0")
-    for_files = _given(predictions=predictions, truth=truth, ontology=ontology)
-    for_runs = _given(
-        split=split,
+    if (run is None) == (predictions is None):
+        raise GographError(f"{USAGE}; a second one goes in --against" if run else USAGE)
+    request = Request(
+        truth=truth,
+        ontology=ontology,
+        known=known,
+        terms=terms,
+        ia=ia,
+        evidence=evidence,
+        aspect=aspect,
         subset=subset,
         data=data,
+        split=split,
         hits=hits,
         min_proteins=min_proteins,
         breakdown=breakdown,
     )
-    check_outputs([json], [predictions, truth, ontology, ia, against, *expand(hits)])
+    inputs = [*map(path_of, (run, predictions, against)), *request.inputs, *expand(plugin)]
+    check_outputs([json], inputs)
+    load_plugins(plugin)
     runtime.start()
-    if run is not None and not for_files:
-        folders = [run, against] if against else [run]
-        results = _of_runs(folders, rules, aspect, ia, resamples, **for_runs)
-    elif run is None and predictions and truth and ontology:
-        if for_runs:
-            raise GographError(f"--{min(for_runs)} needs a run's dataset; leave it out for a file")
-        files = [predictions, against] if against else [predictions]
-        results = _of_files(files, truth, ontology, rules, aspect, ia, resamples)
-    else:
-        raise GographError("give either --run, or all of --predictions, --truth and --ontology")
-    print_results(results, str(rules), against)
+    predictors: list[Predictor] = [
+        list_predictor(predictions) if run is None else model_predictor(run)
+    ]
+    predictors += [any_predictor(against)] if paired else []
+    benchmark = open_benchmark(request, rules, predictors)
+
+    scorers, results = list(map(benchmark.scorer, predictors)), {}
+    for name in benchmark.targets:
+        own, *other = (benchmark.assess(scorer(name), name, resamples) for scorer in scorers)
+        groups = {group: own[group].summary(*(each[group] for each in other)) for group in own}
+        results[name] = groups.pop(WHOLE) | {"rules": str(rules)} | benchmark.population
+        if groups or breakdown:
+            results[name]["groups"] = groups
+    if rules.by_knowledge:
+        score = cafa6_score(results.values())
+        results = {name: result | {"cafa6": score} for name, result in results.items()}
     if json:
         write_json(results, json)
-    return results
-
-
-def checked_resamples(count: int) -> int:
-    if count and not 100 <= count <= MOST_RESAMPLES:
-        raise GographError(f"--bootstrap must be 0, or from 100 to {MOST_RESAMPLES}, not {count}")
-    return count
-
-
-def _given(**flags: Any) -> dict[str, Any]:
-    return {name: value for name, value in flags.items() if value is not None}
-
-
-def _of_files(
-    files: list[PathLike],
-    truth: PathLike,
-    obo: PathLike,
-    protocol: Protocol,
-    wanted: str | list[str] | None,
-    ia: PathLike | None,
-    resamples: int,
-) -> Results:
-    ontology = read_obo(obo)
-    true = TruthFile.read(truth, ontology)
-    accretion = given_accretion(ia, ontology) if ia else None
-    rows = [read_scores(path) for path in files]
-    parts = {}
-    for aspect in parse_aspects(wanted or ASPECTS):
-        terms = protocol.terms(ontology, aspect)
-        if protocol.kept_terms:  # with no training labels to count, the tool's own vocabulary
-            terms = np.intersect1d(terms, ontology.find(rows[0].term_ids))
-        if (part := true.aspect(aspect, terms, protocol, accretion)).members.any():
-            parts[aspect] = part
-        elif wanted:
-            raise GographError(f"{truth} holds no {aspect} term; leave that out of --aspect")
-    listed = [listed_scores(path, rows.pop(0), true, parts, protocol) for path in files]
-    if not parts:
-        raise GographError(f"{truth} holds no term that {protocol.name} counts; check the file")
-
-    results = {}
-    for aspect, part in parts.items():
-        first, *second = (assess(each[aspect], part.truth, protocol, resamples) for each in listed)
-        results[aspect] = first.summary(*second)
-    return results
-
-
-def _of_runs(
-    folders: list[PathLike],
-    protocol: Protocol,
-    wanted: str | list[str] | None,
-    ia: PathLike | None,
-    resamples: int,
-    breakdown: bool = False,
-    **choices: Any,
-) -> Results:
-    # Imported here so that scoring a file does not wait for Flax and the training stack.
-    from gograph.evaluation.runs import RunEvaluator
-    from gograph.runs.run import open_run
-
-    choices["subset"] = str(choices.get("subset", "all"))
-    evaluator = RunEvaluator([open_run(folder) for folder in folders], protocol, **choices)
-    if ia:
-        evaluator = replace(
-            evaluator, given_accretion=given_accretion(ia, evaluator.dataset.ontology)
-        )
-
-    aspects, results = evaluator.aspects(wanted), {}
-    groups = evaluator.breakdown(aspects) if breakdown else {}
-    for aspect in aspects:
-        scores = [evaluator.scores(run, aspect) for run in evaluator.runs]
-        summaries = {}
-        for name, members in ({"": None} | groups.get(aspect, {})).items():
-            first, *second = (evaluator.assess(each, aspect, resamples, members) for each in scores)
-            summaries[name] = first.summary(*second)
-        results[aspect] = summaries.pop("") | {"split": evaluator.split, "subset": evaluator.subset}
-        results[aspect] |= {"groups": summaries} if breakdown else {}
     return results

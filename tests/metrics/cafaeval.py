@@ -1,6 +1,7 @@
-"""cafaeval 1.3.0 as an oracle. It is GPL, so it runs only as a program of its own."""
+"""CAFA's evaluators as oracles. They are GPL, so they run only as programs of their own."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -22,22 +23,34 @@ print(json.dumps([table.reset_index().to_dict("records") for table in tables]))
 """
 
 
-def cafaeval(obo, predictions, truth, cases=({},)):
-    """For each case of settings (`prop`, `th_step`, `ia`, …), each aspect's best figures."""
-    if not find_spec("cafaeval"):
+def cafaeval(obo, predictions, truth, cases=({},), fork=None):
+    """For each case of settings (`prop`, `th_step`, `ia`, …), each aspect's best figures.
+
+    The program is cafaeval 1.3.0, or the package of the same name in the folder `fork`.
+    """
+    if not fork and not find_spec("cafaeval"):
         pytest.skip("cafaeval is not installed")
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "predictions.tsv").symlink_to(Path(predictions).resolve())
         request = json.dumps([[obo, folder, truth], cases], default=str)
-        printed = subprocess.check_output([sys.executable, "-c", PROGRAM, request], cwd=folder)
+        environment = os.environ | ({"PYTHONPATH": str(Path(fork).resolve())} if fork else {})
+        command = [sys.executable, "-c", PROGRAM, request]
+        printed = subprocess.check_output(command, cwd=folder, env=environment)
     return [
         {
             ASPECTS[index]: _best(rows)
             for namespace, index in NAMESPACES.items()
             if (rows := [row for row in table if row["ns"] == namespace])
         }
-        for table in json.loads(printed)
+        for table in json.loads(printed.splitlines()[-1])
     ]
+
+
+def evaluator_pk():
+    """The `src` folder of a clone of claradepaolis/CAFA-evaluator-PK, which pip does not have."""
+    if "CAFA_EVALUATOR_PK" not in os.environ:
+        pytest.skip("CAFA_EVALUATOR_PK is not set")
+    return os.environ["CAFA_EVALUATOR_PK"]
 
 
 def _best(rows):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from gograph.core.scores import Scores
-from gograph.metrics.assessment import Truth
+from gograph.metrics.truth import Truth
 from tests.toy import toy_ontology
 
 ONTOLOGY = toy_ontology(np.random.default_rng(7), terms=60)

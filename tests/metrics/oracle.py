@@ -32,3 +32,29 @@ def curve(scores, truth, thresholds, weights=None):
 def best_only(scores, count):
     """Zeros for all but each protein's `count` best terms; ties go to the earlier term."""
     return scores * (np.argsort(np.argsort(-scores, kind="stable")) < count)
+
+
+def partial_knowledge(scores, truth, known, thresholds, weights):
+    """The best figures where each protein's known terms are left out, by CAFA-evaluator-PK's rule.
+
+    A protein with no true term of any weight is ignored. One whose true terms were all known
+    counts against precision, though not in the number that recall and distances are divided by.
+    """
+    present = truth @ weights > 0
+    scores, truth = (scores * ~known)[present], (truth & ~known)[present]
+    sizes, points = truth @ weights, []
+    proteins = (sizes > 0).sum()
+    for threshold in thresholds:
+        predicted = (scores >= threshold) @ weights
+        correct = ((scores >= threshold) & truth) @ weights
+        if (covered := predicted > 0).any():
+            precision = (correct[covered] / predicted[covered]).mean()
+            recall = (correct[sizes > 0] / sizes[sizes > 0]).sum() / proteins
+            f = 2 * precision * recall / (precision + recall) if recall else 0
+            s = np.hypot((sizes - correct).sum(), (predicted - correct).sum()) / proteins
+            points.append((f, s))
+    return {
+        "fmax": max(f for f, _ in points),
+        "smin": min(s for _, s in points),
+        "proteins": proteins,
+    }

@@ -13,9 +13,10 @@ from sklearn.metrics import average_precision_score, precision_recall_curve, roc
 
 from gograph.core.scores import Scores
 from gograph.metrics import assessment, pairs
-from gograph.metrics.assessment import Truth, assess
+from gograph.metrics.assessment import assess
 from gograph.metrics.protocols import PROTOCOLS, protocol_named
 from gograph.metrics.sparse_scores import SparseScores
+from gograph.metrics.truth import Truth
 from tests.metrics import oracle
 from tests.metrics.cases import ONTOLOGY, TERMS, VOCABULARY, case
 from tests.toy import toy_ontology
@@ -35,9 +36,11 @@ def test_threshold_metrics_and_pair_aupr_follow_their_definitions(seed, shape, m
 
     found = assess(given.scores, given.truth, protocol)
     np.testing.assert_allclose(found.plain.f[0], f, 1e-5)
-    np.testing.assert_allclose(found.plain.s[0], s, 1e-5)
+    np.testing.assert_allclose(found.plain.s[0, np.isfinite(s)], s[np.isfinite(s)], 1e-5)
+    assert (found.plain.reached[0] == np.isfinite(s)).all()
     np.testing.assert_allclose(found.weighted.f[0], weighted_f, 1e-5)
-    np.testing.assert_allclose(found.weighted.s[0], weighted_s, 1e-5)
+    reached = np.isfinite(weighted_s)
+    np.testing.assert_allclose(found.weighted.s[0, reached], weighted_s[reached], 1e-5)
     result = found.summary()
     assert result["threshold"] == approx(protocol.thresholds[f.argmax()])
     assert result["coverage"] == approx((values >= 0.01).any(1).mean())
@@ -50,7 +53,8 @@ def test_ranking_metrics_equal_scikit_learn(seed, shape):
     given = case(seed, 600, *shape)
     values, labels = given.values[:, TERMS], given.labels[:, TERMS]
     protocol = replace(PROTOCOLS["deepgraphgo"], ranked_terms=12, kept_terms=True)
-    result = assess(given.scores, given.truth, protocol).summary()
+    trained = np.random.default_rng(seed).integers(200, size=len(ONTOLOGY)) ** 2 // 140
+    result = assess(given.scores, replace(given.truth, training_counts=trained), protocol).summary()
 
     top = oracle.best_only(values, 12)
     assert result["aupr"] == approx(average_precision_score(labels.ravel(), top.ravel()), 1e-9)
@@ -60,8 +64,9 @@ def test_ranking_metrics_equal_scikit_learn(seed, shape):
     precision = np.array([average_precision_score(*pair) for pair in columns])
     assert result["auprc"] == approx(precision.mean(), 1e-9)
     assert result["m_aupr"] == approx(precision[counts > 2].mean(), 1e-9)
+    trained = trained[TERMS][labels.any(0)]
     for name, (low, high) in {"10-30": (10, 30), "31-100": (31, 100), ">300": (301, 600)}.items():
-        chosen = precision[(counts >= low) & (counts <= high)]
+        chosen = precision[(counts > 2) & (trained >= low) & (trained <= high)]
         assert result["m_aupr_groups"][name] == (approx(chosen.mean()) if len(chosen) else None)
     assert result["auc"] == approx(np.mean([roc_auc_score(*pair) for pair in columns]), 1e-9)
     curves = (precision_recall_curve(*pair) for pair in columns)
@@ -69,6 +74,29 @@ def test_ranking_metrics_equal_scikit_learn(seed, shape):
     content = ONTOLOGY.information_content(TERMS)
     distances = oracle.curve(values, labels, protocol.thresholds, content)[1]
     assert result["smin"] == approx(distances.min(), 1e-5)
+
+
+@pytest.mark.parametrize(("mode", "density"), [("max", 1.0), ("fill", 0.1), ("none", 0.3)])
+def test_known_terms_leave_the_truth_the_predictions_and_the_rankings(mode, density):
+    given = case(8, 600, density)
+    given = given.take(np.flatnonzero(given.labels.any(1)))
+    known = case(9, 600).labels[: len(given.labels)]
+    known[::7] |= given.labels[::7]  # these gain nothing
+    protocol = replace(protocol_named("cafa", propagation=mode), by_term=True, kept_terms=False)
+    truth = replace(given.truth, known=sparse.csr_array(known))
+    result = assess(given.scores, truth, protocol.with_exclusions()).summary()
+
+    values = given.values if mode == "none" else oracle.propagated(given.values, ONTOLOGY, mode)
+    values, labels, known = (each[:, TERMS] for each in (values, given.labels, known))
+    arrays = values, labels, known, protocol.thresholds
+    expected = oracle.partial_knowledge(*arrays, np.ones(len(TERMS)))
+    weighted = oracle.partial_knowledge(*arrays, given.weights[TERMS])
+    assert weighted["proteins"] < expected["proteins"] < len(labels)
+    expected |= {f"weighted_{name}": weighted[name] for name in ("fmax", "smin")}
+    expected["aupr"] = average_precision_score(labels[~known], values[~known])
+    columns = [(t[~k], v[~k]) for t, v, k in zip(labels.T, values.T, known.T, strict=True)]
+    expected["m_aupr"] = np.mean([average_precision_score(*c) for c in columns if c[0].sum() > 2])
+    assert {name: result[name] for name in expected} == approx(expected, 1e-5)
 
 
 def test_scores_too_small_for_a_device_still_rank():
@@ -82,7 +110,7 @@ def test_scores_too_small_for_a_device_still_rank():
     )
 
 
-@pytest.mark.parametrize("name", PROTOCOLS)
+@pytest.mark.parametrize("name", ["cafa", "kaggle", "deepgraphgo", "deepgoa"])
 def test_no_predictions_at_all(name):
     given, nothing = case(1, density=0), np.zeros(0, np.int32)
     listed = SparseScores.of(300, nothing, nothing, nothing, np.zeros(0, np.float32))

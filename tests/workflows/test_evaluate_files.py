@@ -2,13 +2,16 @@ import json
 from types import SimpleNamespace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from pytest import approx
 
 import gograph
+from gograph import GographError, metrics
 from gograph.cli.main import main
 from gograph.core.ontology import ASPECTS
-from gograph.formats.obo import NAMESPACES
+from gograph.formats.obo import NAMESPACES, read_obo
+from tests.metrics import oracle
 from tests.metrics.cafaeval import cafaeval
 from tests.metrics.cases import ONTOLOGY
 
@@ -85,6 +88,49 @@ def test_every_figure_equals_cafaeval(name, files, expected):
         assert found == approx(expected[name][aspect], 1e-5)
 
 
+def test_metrics_on_arrays_equal_cafaeval(files):
+    ontology = read_obo(files.ontology)
+    terms, cells = ontology.terms_of("bp")[1:], {}
+    for name in ("truth", "predictions"):
+        cells[name] = values = np.zeros((125, len(ontology)))
+        for protein, term, *score in map(str.split, vars(files)[name].read_text().splitlines()):
+            if term in ontology.ids and protein.startswith("P"):
+                cell = int(protein[1:]), ontology.index[term]
+                values[cell] = max(values[cell], float(score[0]) if score else 1)
+    labels, scores = (oracle.propagated(each, ontology, "max")[:, terms] for each in cells.values())
+    # The arrays cannot hold proteins with only the root, so the oracle's files lose them too.
+    rows = [line.split() for line in files.truth.read_text().splitlines()]
+    rows = [row for row in rows if row[0].startswith("P") and row[1] in ontology.ids[terms]]
+    truth = write(files.truth.with_name("bp.tsv"), rows)
+    (theirs,) = cafaeval(files.ontology, files.predictions, truth, [{"ia": files.ia}])
+    weights = np.loadtxt(files.ia, usecols=1)[terms]
+    rules = {"thresholds": np.arange(0.01, 1, 0.01)}
+    found = {
+        "fmax": metrics.fmax(scores, labels, **rules),
+        "smin": metrics.smin(scores, labels, **rules),
+        "weighted_fmax": metrics.weighted_fmax(scores, labels, weights, **rules),
+        "weighted_smin": metrics.smin(scores, labels, weights, **rules),
+    }
+    assert {k: float(v) for k, v in found.items()} == approx(
+        {k: theirs["bp"][k] for k in found}, 1e-5
+    )
+
+
+def test_a_table_in_memory_is_scored_as_its_file_and_nothing_is_printed(files, capsys):
+    proteins, terms, scores = zip(
+        *map(str.split, files.predictions.read_text().splitlines()), strict=True
+    )
+    table = pa.table({"protein": proteins, "term": terms, "score": np.float32(scores)})
+    objects = {"predictions": table, "ontology": read_obo(files.ontology)}
+    assert gograph.evaluate(**vars(files) | objects) == gograph.evaluate(**vars(files))
+    assert not capsys.readouterr().out
+    for column, message in [(-np.float32(scores), "must be from 0 to 1"), (terms, "needs numbers")]:
+        with pytest.raises(GographError, match=message):
+            gograph.evaluate(
+                **vars(files) | {"predictions": table.set_column(2, "score", [column])}
+            )
+
+
 def test_the_command_prints_and_writes_its_results_and_what_it_left_out(files, tmp_path, capsys):
     main(["evaluate", *flags(files, ia=None, json=tmp_path / "out.json", aspect="cc,mf")])
     results, printed = json.loads((tmp_path / "out.json").read_text()), capsys.readouterr()
@@ -104,6 +150,7 @@ def test_a_second_file_is_tested_against_and_a_missing_aspect_scores_zero(files,
     assert results["bp"]["against"]["fmax"] == {"difference": 0, "interval": [0, 0], "p": 1}
     assert results["mf"]["against"]["fmax"]["difference"] == results["mf"]["fmax"]
     assert results["mf"]["against"]["fmax"]["interval"] == results["mf"]["intervals"]["fmax"]
+    main(["evaluate", *flags(files, against=only_bp, bootstrap=200)])
     assert "p = 0.01" in capsys.readouterr().out
 
 
@@ -128,8 +175,13 @@ def test_deepgoa_keeps_the_terms_that_the_file_scores(files, tmp_path):
         ({"truth": [("P1", "GO:0000002")], "aspect": "bp"}, "holds no bp term"),
         ({"truth": None}, "give either --run"),
         ({"run": "somewhere"}, "give either --run"),
+        ({"subset": "partial"}, "needs the earlier labels, as --known"),
+        ({"protocol": "cafa6"}, "cafa6 needs --known"),
+        ({"protocol": "cafa6", "known": [("P1", "GO:0000002")]}, "and --terms"),
+        ({"evidence": "IDA"}, "--evidence is for a GAF"),
+        ({"terms": [(UNKNOWN,)]}, "no term of"),
         ({"subset": "network"}, "--subset needs a run"),
-        ({"protocol": "cafa5"}, "did you mean 'cafa'"),
+        ({"protocol": "kagle"}, "did you mean 'kaggle'"),
         ({"bootstrap": 3}, "--bootstrap must be"),
     ],
 )

@@ -4,10 +4,12 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from pytest import approx
+from sklearn.metrics import average_precision_score
 
 import gograph
 from gograph.cli.main import main
@@ -86,7 +88,15 @@ def test_the_breakdown_holds_the_papers_subsets(toy, knn, capsys):
     inside = proteins.network.present[labels.rows]
     related = np.array([proteins.network.present[hits.targets[span]].any() for span in spans])
     close = [hits.targets[span][hits.identity[span] >= 60] for span in spans]
+    trained = np.isin(hits.targets, toy.tasks["mf"].train.rows)
+    nearest = np.array([hits.identity[span][trained[span]].max(initial=-1) for span in spans])
     members = {
+        "no_hit": nearest < 0,
+        "identity_0-30": (nearest >= 0) & (nearest < 30),
+        "identity_30-40": (nearest >= 30) & (nearest < 40),
+        "identity_40-60": (nearest >= 40) & (nearest < 60),
+        "identity_60-90": (nearest >= 60) & (nearest < 90),
+        "identity_90-100": nearest >= 90,
         "network": inside,
         "homologous": ~inside & related,
         "neither": ~inside & ~related,
@@ -98,8 +108,9 @@ def test_the_breakdown_holds_the_papers_subsets(toy, knn, capsys):
     assert {n: g["proteins"] for n, g in groups.items()} == {
         n: m.sum() for n, m in members.items() if m.any()
     }
-    assert "homologous" in capsys.readouterr().out
-    for name in ("homologous", "difficult", "9606"):
+    main(["evaluate", f"--run={knn}", "--breakdown"])
+    assert "identity_60-90" in capsys.readouterr().out
+    for name in ("homologous", "difficult", "9606", "identity_60-90"):
         expected = approx(oracle_fmax(knn, toy, labels.where(members[name])), 1e-5)
         assert groups[name]["fmax"] == gograph.evaluate(knn, subset=name)["mf"]["fmax"] == expected
 
@@ -181,7 +192,99 @@ def test_compare_agrees_with_evaluate_in_the_terminal_json_and_page(home, knn, t
     assert re.search(rf'best level"[^>]*><span>{runs[ODD_NAME]["mf"]["fmax"]:.3f}', html)
     assert ODD_NAME in printed and ODD_NAME not in html and "&lt;b&gt;knn" in html
     assert all(text in html for text in ("Recall", "9606", "Difficult proteins", "10–30"))
+    assert "60–90% identity" in html
     assert not re.search(r'(src|href)="(?!#|data:)', html)
+
+
+def test_m_aupr_is_grouped_by_training_proteins(toy, knn):
+    labels, counts = toy.test["mf"], toy.tasks["mf"].train.counts
+    scores = open_run(knn).bundle.scores("mf", toy.proteins, labels.rows)
+    true, values = labels.matrix[:, scores.terms].toarray(), scores.dense()
+    chosen = (true.sum(0) > 2) & (counts[scores.terms] > 30) & (counts[scores.terms] <= 100)
+    assert (true.sum(0)[chosen] <= 30).any()
+    expected = average_precision_score(true[:, chosen], values[:, chosen])
+    groups = gograph.evaluate(knn, protocol="deepgraphgo")["mf"]["m_aupr_groups"]
+    assert groups["31-100"] == approx(expected)
+
+
+@pytest.fixture(scope="module")
+def theirs(toy, knn, tmp_path_factory):
+    """The run's own scores for every protein, as another tool's file."""
+    scores = open_run(knn).bundle.scores("mf", toy.proteins, np.arange(len(toy.proteins)))
+    rows, columns = np.nonzero(values := scores.dense())
+    cells = toy.proteins.ids[rows], toy.ontology.ids[scores.terms[columns]], values[rows, columns]
+    return write(tmp_path_factory.mktemp("tool") / "theirs.tsv", zip(*cells, strict=True))
+
+
+def test_a_file_is_scored_on_a_dataset_and_against_a_run(home, knn, theirs):
+    own = gograph.evaluate(knn)["mf"]
+    on_data = gograph.evaluate(predictions=theirs, data=home / "data", aspect="mf")["mf"]
+    for metric in ("fmax", "weighted_fmax", "smin", "aupr", "proteins"):
+        assert on_data[metric] == approx(own[metric], 1e-6)
+    naive = {"aspect": "mf", "bootstrap": 200}
+    expected = gograph.evaluate(home / "runs/naive", against=knn, **naive)["mf"]["against"]["fmax"]
+    one = gograph.evaluate(home / "runs/naive", against=theirs, **naive)["mf"]["against"]["fmax"]
+    other = gograph.evaluate(predictions=theirs, against=home / "runs/naive", **naive)["mf"]
+    assert one["interval"] == approx(expected["interval"], 1e-5)
+    assert other["against"]["fmax"]["difference"] == approx(-expected["difference"], 1e-5)
+
+
+def test_runs_models_and_datasets_are_taken_as_objects(toy, home, knn, tmp_path):
+    expected, run = gograph.evaluate(knn), open_run(knn)
+    assert gograph.evaluate(run, data=run.dataset()) == expected
+    alone = shutil.copytree(knn / "model", tmp_path / "copied")
+    assert gograph.evaluate(alone, data=toy) == expected
+    with pytest.raises(GographError, match="give its dataset as --data"):
+        gograph.evaluate(alone)
+    with pytest.raises(GographError, match="is not the dataset"):
+        gograph.evaluate(alone, data=toy_dataset(seed=1))
+    named = gograph.compare({"mine": run}, bootstrap=200, breakdown=False)["runs"]
+    assert named["mine"]["mf"]["fmax"] == expected["mf"]["fmax"]
+
+
+def test_compare_shows_files_and_one_proteins_terms(toy, home, knn, theirs, tmp_path, capsys):
+    labels, page, saved = toy.test["mf"], tmp_path / "report.html", tmp_path / "report.json"
+    protein = toy.proteins.ids[labels.rows[0]]
+    runs = [f"--run={home}/runs/*", f"--predictions={theirs}", "--aspect=mf", "--nobreakdown"]
+    outputs = [f"--protein={protein}", f"--out={page}", f"--json={saved}", "--bootstrap=200"]
+    main(["compare", *runs, *outputs])
+    results, printed = json.loads(saved.read_text()), capsys.readouterr().out
+    assert results["runs"]["theirs.tsv"]["mf"]["fmax"] == results["runs"][ODD_NAME]["mf"]["fmax"]
+
+    case = results["protein"]["aspects"]["mf"]
+    scores, values = (
+        open_run(knn).bundle.scores("mf", toy.proteins, labels.rows[:1]),
+        np.zeros((1, 60)),
+    )
+    values[:, scores.terms] = scores.dense()
+    values = oracle.propagated(values, toy.ontology, "max")[0] * ~toy.ontology.roots
+    called = set(toy.ontology.ids[values >= results["runs"][ODD_NAME]["mf"]["threshold"]])
+    true = set(toy.ontology.ids[labels.matrix[[0]].indices])
+    assert {row["term"] for row in case["terms"] if row["true"]} == true
+    for name in (ODD_NAME, "theirs.tsv"):
+        assert {row["term"] for row in case["terms"] if name in row["called_by"]} == called
+        assert case["f1"][name] == approx(2 * len(called & true) / (len(called) + len(true)))
+    assert all(term in printed and term in page.read_text() for term in true | called)
+    with pytest.raises(GographError, match="not among the proteins that are scored"):
+        gograph.compare(knn, protein=toy.proteins.ids[toy.tasks["mf"].train.rows[0]])
+
+
+def test_no_output_replaces_an_input_or_part_of_a_run(home, knn, theirs):
+    for target in (
+        theirs,
+        knn / "run.json",
+        knn / "model/bundle.json",
+        home / "data/manifest.json",
+    ):
+        before = target.read_bytes()
+        for call in (
+            partial(gograph.evaluate, knn, against=theirs, json=target),
+            partial(gograph.compare, knn, predictions=theirs, json=target),
+            partial(gograph.compare, knn, predictions=theirs, out=target),
+        ):
+            with pytest.raises(GographError, match="write to another"):
+                call()
+        assert target.read_bytes() == before
 
 
 def test_compare_draws_training_curves(without_hits, tmp_path):
