@@ -35,6 +35,7 @@ METHODS = {
     "deepgocnn": "gograph.methods.sequence.deepgocnn:DeepGOCNN",
     "best": "gograph.methods.best.method:Best",
     "profile": "gograph.methods.best.profile:Profile",
+    "predictions": "gograph.methods.from_file:FromFile",
 }
 PRESETS = resources.files("gograph") / "presets"
 
