@@ -3,8 +3,9 @@
     python -m benchmarks.evaluate --ontology go.obo --proteins 10000 \
         --baseline cafaeval=ENV/bin/cafaeval --baseline cafaeval-protea=ENV2/bin/cafaeval
 
-Each baseline is the `cafaeval` program of its own environment. With `--in_memory`, it times Fmax
-on arrays against a NumPy loop over the thresholds instead.
+Each baseline is the `cafaeval` program of its own environment. `--known` adds known terms and
+terms of interest, which only the forks of cafaeval take. With `--in_memory`, it times Fmax on
+arrays against a NumPy loop over the thresholds instead.
 """
 
 import argparse
@@ -32,6 +33,7 @@ from gograph.formats.obo import read_obo
 
 ROWS = 500  # predictions for each protein
 TRUE_TERMS = 8  # direct annotations for each protein
+KNOWN_TERMS = 4  # earlier annotations, for two proteins in three
 BATCH = 2000
 
 
@@ -60,13 +62,20 @@ def generate(obo: str, proteins: int, out: str) -> Figures:
 
     with output(folder / "predictions" / "predictions.tsv") as stream:
         for start in range(0, proteins, BATCH):
-            known = true[start : start + BATCH]
-            drawn = rng.choice(len(ontology), (len(known), 2 * ROWS), p=popularity)
-            terms = np.stack([_distinct(row)[:ROWS] for row in np.hstack([known[:, :5], drawn])])
+            own = true[start : start + BATCH]
+            drawn = rng.choice(len(ontology), (len(own), 2 * ROWS), p=popularity)
+            terms = np.stack([_distinct(row)[:ROWS] for row in np.hstack([own[:, :5], drawn])])
             scores = rng.beta(np.where(np.arange(ROWS) < 5, 3, 0.5), 4, terms.shape)
-            rows = np.repeat(np.arange(start, start + len(known)), ROWS)
+            rows = np.repeat(np.arange(start, start + len(own)), ROWS)
             rounded = spelled(scores.ravel().round(3).clip(0.001), "{:.3f}".format)
             write_rows(stream, names.take(rows), ids.take(terms.ravel()), rounded)
+
+    annotated = np.repeat(np.flatnonzero(np.arange(proteins) % 3), KNOWN_TERMS)
+    with output(folder / "known.tsv") as stream:
+        earlier = rng.choice(len(ontology), len(annotated), p=popularity)
+        write_rows(stream, names.take(annotated), ids.take(earlier))
+    with output(folder / "terms.txt") as stream:
+        write_rows(stream, ids.filter(rng.random(len(ontology)) < 0.95))
     return {"rows": proteins * ROWS, "terms": len(ontology)}
 
 
@@ -107,11 +116,14 @@ def whole_commands(options: argparse.Namespace, folder: Path) -> Figures:
 
     ours = [sys.executable, "-m", "gograph", "evaluate", "--step", 0.001, "--ia", ia]
     ours += ["--predictions", predictions / "predictions.tsv", "--truth", truth, "--ontology", obo]
+    known, terms = folder / "known.tsv", folder / "terms.txt"
+    ours += ["--known", known, "--terms", terms] if options.known else []
     cache = {"GOGRAPH_CACHE": str(folder / "cache")}
     results = {name: timed(ours, 3600, **cache) for name in ("gograph, first run", "gograph")}
     for name, program in (baseline.split("=", 1) for baseline in options.baseline):
         theirs = [program, obo, predictions, truth, "-out_dir", folder / name, "-ia", ia]
         theirs += ["-no_orphans", "-th_step", 0.001, "-threads", 0, "-log_level", "error"]
+        theirs += ["-known", known, "-toi", terms] if options.known else []
         results[name] = timed(theirs, options.limit)
 
     for name, result in results.items():
@@ -159,6 +171,7 @@ def main(argv: list[str] | None = None) -> None:
     workload.add_argument("--ontology", help="the full GO, as an OBO file")
     workload.add_argument("--in_memory", action="store_true")
     parser.add_argument("--proteins", type=int, default=10_000)
+    parser.add_argument("--known", action="store_true")
     parser.add_argument("--baseline", action="append", default=[], metavar="NAME=PROGRAM")
     parser.add_argument("--limit", type=float, default=600, help="seconds allowed to a baseline")
     parser.add_argument("--out", default="results/evaluate.json")
