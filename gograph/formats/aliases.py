@@ -17,38 +17,38 @@ _NAME = replace(PROTEIN, holds="a name")
 _KIND_OF_ID = (
     "(protein|gene|transcript|peptide|entry|accession|uniprot|uniprotkb|swissprot|string|ensembl"
     "|entrez|ncbi|refseq|hgnc|mgi|sgd|rgd|locus|tag|node|alias|synonym|symbol|name|identifier|id"
-    "|stable|old|new|source|target|from|to)+"
+    "|stable|old|new|source|target|from|to|query|sequence|product|acc)+s?"
 )
 _ID_TYPES = r"UniProtKB-ID|Gene_\w+|NCBI_TaxID|STRING|GeneID|GI|RefSeq|UniRef\d+|UniParc|EMBL|KEGG"
 
 IDMAPPING = Layout(
     "UniProt's idmapping.dat",
     {
-        "first": Column("a UniProt accession", shape=UNIPROT_ACCESSION, position=0),
+        "from": Column("a UniProt accession", shape=UNIPROT_ACCESSION, position=0),
         "source": Column("a kind of id", shape=rf"{_ID_TYPES}|Ensembl\w*|SGD|MGI|RGD", position=1),
-        "second": _NAME.only_at(2),
+        "to": _NAME.only_at(2),
     },
 )
 LAYOUTS = (
     Layout(
         "STRING's aliases",
-        {"first": PROTEIN, "second": _NAME.named("alias"), "source": _NAME.named("sources?")},
+        {"from": PROTEIN, "to": _NAME.named("alias"), "source": _NAME.named("sources?")},
     ),
     Layout(
         "STRING's aliases",
         {
-            "first": Column("a STRING id", shape=STRING_NODE, position=0),
-            "second": _NAME.only_at(1),
+            "from": Column("a STRING id", shape=STRING_NODE, position=0),
+            "to": _NAME.only_at(1),
             "source": Column("a source like UniProt_AC", shape=r"[A-Z]+([_ ].*)?", position=2),
         },
     ),
     IDMAPPING,
     Layout(
         "UniProt's ID-mapping export",
-        {"first": _NAME.named("from", "string"), "second": _NAME.named("to", "entry")},
+        {"from": _NAME.named("from", "string"), "to": _NAME.named("to", "entry")},
     ),
-    Layout("two-column map", {"names": replace(_NAME.named(_KIND_OF_ID), count=2)}),
-    Layout("two-column map", {"first": _NAME.only_at(0), "second": _NAME.only_at(1)}),
+    Layout("two-column map", {"id": replace(_NAME.named(_KIND_OF_ID), count=2)}),
+    Layout("two-column map", {"from": _NAME.named("from").at(0), "to": _NAME.named("to").at(1)}),
 )
 
 
@@ -62,7 +62,7 @@ class Aliases(NamedTuple):
 
 def alias_blocks(path: PathLike) -> Iterator[Aliases]:
     table = Table(path, "aliases", LAYOUTS)
-    pair = table.columns.get("names") or [table.index("first"), table.index("second")]
+    pair = table.columns.get("id") or [table.index("from"), table.index("to")]
     for rows in table:
         rows.require(rows.widths > min(max(pair), 1), "two names")
         first, second = map(rows.column, pair)

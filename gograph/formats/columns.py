@@ -16,13 +16,13 @@ PROTEIN = Column(
     "a protein id",
     names=(
         "entry",  # UniProt's exports have many kinds of id beside it
-        "proteins?|(protein|prot|peptide|entry|geneproduct|dbobject)(stable)?(id|ids|acc)"
+        "proteins?|prot|pid|(protein|prot|peptide|entry|geneproduct|dbobject)(stable)?(id|ids|acc)"
         "|(protein|primary)?accessions?(id|number)?|uniprot(kb)?(id|acc?|accession|entry)?"
         "|ensemblpeptideid|string(protein)?id",
         "id|identifier|(query|target|seq|sequence)(id|name)|query|target|qseqid|qpid"
         "|(ensembl)?transcript(stable)?(id)?",
         "genes?|(ensembl|entrez)?gene(stable)?ids?|locus(tag|id)?|orf",
-        "name|(gene|protein)(name|symbol)|symbol",
+        "name|(gene|protein)(name|symbol)|symbol|node|geneproduct",
     ),
     never=rf"{GO_ID}.*|[01]?[.,]\d+",
 )

@@ -37,10 +37,13 @@ _CHANNELS = _DIRECT | {
 }
 
 
-def _end(number: int, letter: str, words: str) -> Column:
-    noun = "(protein|prot|node|gene|interactor|uniprot|accession|symbol|name|item)(id|name|symbol)?"
-    names = f"{noun}[{number}{letter}](id|name|symbol)?|({words})(id|node|protein|gene)?"
-    return PROTEIN.named(names).at(number - 1)
+def _end(number: int, letter: str, *words: str) -> Column:
+    """One end of an edge, named by its number or letter (protein1, GeneA), or by other words."""
+    noun = "(official)?(protein|prot|node|gene|interactor|uniprot|accession|symbol|name|item)"
+    kind = "(id|name|symbol)?"
+    numbered = f"{noun}{kind}[{number}{letter}]{kind}"
+    worded = (f"({word})(id|node|protein|gene)?" for word in words)
+    return PROTEIN.named(f"node{number}stringid", numbered, *worded).at(number - 1)
 
 
 STRING = Layout(
@@ -63,8 +66,8 @@ STRING_WEBSITE = Layout(  # its channels are named and scaled otherwise, and are
 EDGE_LIST = Layout(
     "edge list",
     {
-        "source": _end(1, "a", "source|from|src|bait|u"),
-        "target": _end(2, "b", "target|to|dst|prey|v"),
+        "source": _end(1, "a", "source|from|src|bait|u", "query|protein|gene"),
+        "target": _end(2, "b", "target|to|dst|prey|v", "subject|partner|interactor"),
         "weight": _WEIGHT.at(2),
     },
 )

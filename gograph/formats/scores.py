@@ -25,7 +25,7 @@ _TERM = replace(TERM, shape=f"{ANY_TERM}|Text", distinctive=False)
 _SCORE = replace(
     DECIMAL,
     holds="a score from 0 to 1",
-    names=(".*scores?|confidence|prob.*|pred(iction)?s?|ppv", "value|weight|likelihood"),
+    names=(".*scores?|conf(idence)?|prob.*|pred(iction)?s?|ppv", "value|weight|likelihood"),
 )
 _PAIR = Column("a term and its score, like GO:0003824|0.9", shape=rf"{GO_ID}\|{NUMBER}")
 _DIGITS = Column("the digits of a GO id", shape=r"(GO:)?\d{1,7}")
@@ -89,6 +89,10 @@ LAYOUTS = (
     DEEPGOPLUS_WIDE,
     DEEPGOPLUS_LONG,
     Layout(_PLAIN, {"protein": PROTEIN, "term": TERM, "score": _SCORE}, ragged=True),
+    Layout(
+        _PLAIN,
+        {"protein": PROTEIN.only_at(1), "term": TERM.only_at(0), "score": _SCORE.at(2)},
+    ),
     PLAIN,
     replace(PLAIN, name="CAFA submission", version=r"AUTHOR\s|MODEL\s+\d"),
 )

@@ -62,7 +62,9 @@ def _hmmer(width: int, query: int, measures: dict[str, Column]) -> Iterator[Layo
 
 
 _NAMED = Layout(
-    "protein, signature table", {"protein": PROTEIN, "signature": _SIGNATURES}, ragged=True
+    "protein, signature table",
+    {"protein": replace(PROTEIN, never=r"(IPR|PF)\d{5,6}(\.\d+)?"), "signature": _SIGNATURES},
+    ragged=True,
 )
 _PLAIN = Layout(
     "protein, signature table",

@@ -13,8 +13,9 @@ from gograph.core.arrays import Bools, Floats
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
 from gograph.core.progress import say
+from gograph.formats.head import plain
 from gograph.formats.layout import Layout
-from gograph.formats.recognise import plain, recognise
+from gograph.formats.recognise import recognise
 from gograph.formats.rows import NO_DATA, Rows, data_rows, fits, flags, missing, split
 from gograph.formats.text import ahead, blocks
 
