@@ -26,11 +26,13 @@ COMMANDS = {
 # The functions that are not commands, and their modules.
 FUNCTIONS = {
     "batches": "gograph.workflows.batches",
+    "load": "gograph.annotation.model",
     "load_plugins": "gograph.methods.registry",
 }
 
 if TYPE_CHECKING:  # editors and type checkers read this branch, and Python runs the other
     from gograph import metrics as metrics
+    from gograph.annotation.model import load as load
     from gograph.methods.registry import load_plugins as load_plugins
     from gograph.workflows.batches import batches as batches
     from gograph.workflows.compare import compare as compare

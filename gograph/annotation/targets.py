@@ -1,13 +1,17 @@
 """The proteins that a user asks about, joined to a model's reference proteins in batches."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
-from gograph.core.arrays import Ints, Strings, strings
+from gograph.annotation.screening import too_little
+from gograph.core.arrays import Bools, Ints, Strings, strings
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
 from gograph.core.progress import say
@@ -15,14 +19,20 @@ from gograph.core.proteins import Proteins
 from gograph.data.coverage import examples
 from gograph.data.gather import with_hits
 from gograph.data.queries import append_queries
-from gograph.formats.fasta import Record, read_fasta
-from gograph.formats.ids import read_ids
-from gograph.formats.text import expand
+from gograph.formats import codons
+from gograph.formats.fasta import Record, clean_sequence, read_fasta
+from gograph.formats.ids import protein_id
+from gograph.formats.taxa import taxon_blocks
+from gograph.formats.text import Paths, expand
 from gograph.runs.bundle import Bundle
+from gograph.taxonomy import find_taxon, lineage
 
-# Sequences are streamed when nothing else is needed. Other methods repeat their work on the
-# reference proteins for every batch, so theirs are as large as memory allows.
-STREAMED, JOINED = 8192, 32768
+# Proteins in a batch. Methods that read more than sequences repeat their work on the reference
+# proteins for every batch, so theirs are larger.
+STREAMED, JOINED = 8192, 16384
+
+# Sequences by id, FASTA files (one path, or a list of Paths), or a list of ids.
+Query: TypeAlias = Mapping[str, str] | PathLike | Iterable[PathLike]
 
 
 @dataclass(frozen=True)
@@ -35,15 +45,55 @@ class EvidenceFiles:
     hits: PathLike | None = None
     embeddings: PathLike | None = None
     taxon: int = 0
+    taxa: list[Path] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        if not 0 <= self.taxon < 2**31:
-            raise GographError(f"--taxon is {self.taxon}; give an NCBI taxon id, such as 9606")
+    @classmethod
+    def of(
+        cls,
+        features: Paths = None,
+        network: Paths = None,
+        aliases: Paths = None,
+        hits: PathLike | None = None,
+        embeddings: PathLike | None = None,
+        taxon: int | str | None = 0,
+        taxa: Paths = None,
+    ) -> "EvidenceFiles":
+        """From the arguments of `predict`."""
+        lists = expand(features), expand(network), expand(aliases)
+        return cls(*lists, hits, embeddings, _taxon_id(taxon), expand(taxa))
+
+    @property
+    def about_sequences(self) -> list[Path]:
+        single = *expand(self.hits), *expand(self.embeddings)
+        return [*self.features, *self.network, *self.aliases, *single]
 
     @property
     def paths(self) -> list[Path]:
-        single = *expand(self.hits), *expand(self.embeddings)
-        return [*self.features, *self.network, *self.aliases, *single]
+        return [*self.about_sequences, *self.taxa]
+
+    @cached_property
+    def taxon_by_name(self) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for path in self.taxa:
+            for names, taxa in taxon_blocks(path):
+                for name, taxon in zip(
+                    map(protein_id, names.to_pylist()), taxa.tolist(), strict=True
+                ):
+                    if found.setdefault(name, taxon) != taxon:
+                        raise GographError(f"{path} gives {name} two taxa; remove one")
+        return found
+
+
+def _taxon_id(taxon: int | str | None) -> int:
+    """An id stays as it is even if the shipped taxonomy lacks it: NCBI adds some every day."""
+    text = "0" if taxon is None else str(taxon).strip()
+    if not (text.isascii() and text.isdigit()):
+        return find_taxon(text)
+    if int(text) >= 2**31:
+        raise GographError(f"--taxon is {taxon}; give a name or an NCBI taxon id, such as 9606")
+    if int(text) and not lineage(int(text)):
+        say(f"Taxon {taxon} is not in NCBI's taxonomy of 2024; give its genus to rule out terms")
+    return int(text)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,51 +105,126 @@ class TargetBatch:
     def take(self, positions: slice) -> "TargetBatch":
         return TargetBatch(self.names[positions], self.proteins, self.rows[positions])
 
+    def alone(self) -> "TargetBatch":
+        """Without the new proteins that are no targets, so that a method's work is bounded."""
+        whole, new = self.proteins, self.rows >= self.proteins.reference
+        kept = np.concatenate([np.arange(whole.reference), self.rows[new]])
+        proteins = replace(whole.take(kept), reference=whole.reference, aliases=whole.aliases)
+        rows = np.where(new, whole.reference + np.cumsum(new) - 1, self.rows)
+        return TargetBatch(self.names, proteins, rows)
+
+    @property
+    def taxa(self) -> Ints:
+        """[targets] 0 where unknown."""
+        return np.where(self.rows >= 0, self.proteins.taxa[self.rows], 0)
+
+    @cached_property
+    def refusals(self) -> Strings:
+        """[targets] why a sequence gets no terms from any method, or ""."""
+        sequences = self.proteins.sequences
+        return strings(too_little(sequences[r]) if sequences and r >= 0 else "" for r in self.rows)
+
+    @property
+    def usable(self) -> Bools:
+        return (self.rows >= 0) & (self.refusals == "")
+
     def notes(self, bundle: Bundle) -> Strings:
         """[targets] what a protein's owner would not expect of how it was read, or ""."""
         sequences, limit = self.proteins.sequences, bundle.method.residues_read
         lengths = sequences.lengths[self.rows] if sequences else np.zeros(len(self.rows), int)
 
-        def about(name: str, row: int, length: int) -> Iterator[str]:
+        def about(name: str, row: int, length: int, refusal: str) -> Iterator[str]:
             new = row >= self.proteins.reference
             if row < 0 or (new and not length):
                 yield "not among the model's proteins, and no sequence was given"
+                return
+            if refusal:
+                yield refusal
                 return
             if new and name in bundle.proteins.index:
                 yield "not taken for the model's protein of this name: the sequences do not match"
             if limit and length > limit:
                 yield f"truncated to the first {limit} of {length} residues"
 
-        targets = zip(self.names, self.rows.tolist(), lengths.tolist(), strict=True)
+        targets = zip(self.names, self.rows.tolist(), lengths.tolist(), self.refusals, strict=True)
         return strings("; ".join(about(*target)) for target in targets)
 
 
 @dataclass(frozen=True)
 class Targets:
-    count: int
+    names: list[str]
     batches: Iterator[TargetBatch]
 
     @classmethod
-    def of(cls, whole: TargetBatch) -> "Targets":
+    def of(cls, whole: TargetBatch, evidence: EvidenceFiles) -> "Targets":
         starts = range(0, len(whole.rows), JOINED)
-        return cls(len(whole.rows), (whole.take(slice(at, at + JOINED)) for at in starts))
+        batches = (whole.take(slice(at, at + JOINED)) for at in starts)
+        if len(starts) > 1 and not evidence.network:  # edges tie new proteins to one another
+            batches = (batch.alone() for batch in batches)
+        return cls(whole.names.tolist(), batches)
 
 
-def listed_targets(bundle: Bundle, paths: list[Path], evidence: EvidenceFiles) -> Targets:
-    names = [name for path in paths for name in read_ids(path)]
-    return Targets.of(named_batch(bundle, names, evidence))
+def listed_targets(bundle: Bundle, names: list[str], evidence: EvidenceFiles) -> Targets:
+    _check_taxa(names, evidence)
+    return Targets.of(named_batch(bundle, names, evidence), evidence)
 
 
-def fasta_targets(bundle: Bundle, paths: list[Path], evidence: EvidenceFiles) -> Targets:
-    if not bundle.method.needs <= {"sequences"}:
-        return Targets.of(sequence_batch(bundle, list(read_fasta(paths)), evidence))
-    if evidence.paths:
-        say(f"This method reads nothing but sequences, so {evidence.paths[0]} is not used")
-    # A first pass finds a bad record before any work, and costs little beside the model.
-    count = sum(1 for _ in read_fasta(paths))
-    records, taxon = read_fasta(paths), EvidenceFiles(taxon=evidence.taxon)
-    parts = iter(lambda: list(islice(records, STREAMED)), [])
-    return Targets(count, (sequence_batch(bundle, part, taxon) for part in parts))
+def sequence_targets(
+    bundle: Bundle, read: Callable[[], Iterable[Record]], evidence: EvidenceFiles
+) -> Targets:
+    """`read` gives the records afresh each time that it is called."""
+    size = STREAMED if bundle.method.needs <= {"sequences"} else JOINED
+    if evidence.about_sequences and bundle.method.needs <= {"sequences"}:
+        unused = evidence.about_sequences[0]
+        say(f"This method reads nothing but sequences, so {unused} is not used")
+        evidence = EvidenceFiles(taxon=evidence.taxon, taxa=evidence.taxa)
+    # Every record is read before any work, so that a bad one is found at once.
+    records = iter(read())
+    first = list(islice(records, None if evidence.about_sequences else size))
+    names = [record.id for record in chain(first, records)]
+    _check_taxa(names, evidence)
+    if len(first) == len(names):
+        return Targets.of(sequence_batch(bundle, first, evidence), evidence)
+    again = iter(read())
+    parts = iter(lambda: list(islice(again, size)), [])
+    return Targets(names, (sequence_batch(bundle, part, evidence) for part in parts))
+
+
+def targets_of(
+    bundle: Bundle, proteins: Query, evidence: EvidenceFiles, translate: bool = False
+) -> Targets:
+    """From sequences by id, from FASTA files, or from a list of ids."""
+    if isinstance(proteins, Mapping):
+        records = records_of(proteins, translate)
+        return sequence_targets(bundle, lambda: records, evidence)
+    given = [proteins] if isinstance(proteins, str | os.PathLike) else list(proteins)
+    if not given:
+        raise GographError("no proteins were given; give {id: sequence}, ids, or a FASTA file")
+    if isinstance(proteins, str) or isinstance(given[0], os.PathLike):
+        return sequence_targets(bundle, lambda: read_fasta(given, translate), evidence)
+    names = dict.fromkeys(protein_id(str(name).strip()) for name in given)
+    return listed_targets(bundle, list(names), evidence)
+
+
+def records_of(sequences: Mapping[str, str], translate: bool = False) -> list[Record]:
+    """Sequences in memory, cleaned as those of a FASTA file are."""
+    if not sequences:
+        raise GographError("no sequences were given; give some as {id: sequence}")
+    records, source = [], "the sequences"
+    for key, given in sequences.items():
+        name, text = str(key), given.decode() if isinstance(given, bytes) else str(given)
+        if translate:
+            text = codons.translate(source, name, "".join(text.upper().split()).encode()).decode()
+        records.append(Record(name, clean_sequence(source, name, text)))
+    return records
+
+
+def _check_taxa(names: list[str], evidence: EvidenceFiles) -> None:
+    if evidence.taxa and not any(name in evidence.taxon_by_name for name in names):
+        raise GographError(
+            f"--taxa has none of the proteins: it has {examples(list(evidence.taxon_by_name))}, "
+            f"and they are like {examples(names)}; use the same ids"
+        )
 
 
 def named_batch(bundle: Bundle, names: list[str], evidence: EvidenceFiles) -> TargetBatch:
@@ -114,7 +239,7 @@ def named_batch(bundle: Bundle, names: list[str], evidence: EvidenceFiles) -> Ta
     ):
         ids = np.where(rows >= 0, proteins.ids[rows], strings(names))
         batch = sequence_batch(bundle, [Record(name, b"") for name in ids], evidence)
-        return replace(batch, names=strings(names))
+        return _with_taxa(replace(batch, names=strings(names)), evidence)
     if (rows < 0).all():
         raise GographError(
             f"the model has no protein named {examples(names)}; its ids are like "
@@ -122,13 +247,11 @@ def named_batch(bundle: Bundle, names: list[str], evidence: EvidenceFiles) -> Ta
         )
     if evidence.hits:
         proteins = with_hits(proteins, evidence.hits)
-    return TargetBatch(strings(names), _with_taxon(proteins, rows[rows >= 0], evidence.taxon), rows)
+    return _with_taxa(TargetBatch(strings(names), proteins, rows), evidence)
 
 
-def sequence_batch(
-    bundle: Bundle, records: list[Record], evidence: EvidenceFiles, wanted: slice = slice(None)
-) -> TargetBatch:
-    """The `wanted` records, each as the reference protein that it is or else as a new protein."""
+def sequence_batch(bundle: Bundle, records: list[Record], evidence: EvidenceFiles) -> TargetBatch:
+    """The records, each as the reference protein that it is or else as a new protein."""
     proteins, rows = append_queries(
         bundle.proteins,
         records,
@@ -138,16 +261,19 @@ def sequence_batch(
         hits=evidence.hits,
         embeddings=evidence.embeddings,
     )
-    new = rows[wanted] >= proteins.reference
+    new = rows >= proteins.reference
     if proteins.signatures and new.any() and not evidence.features:
         say("The method uses signatures, and the new proteins have none; --features gives them")
-    proteins = _with_taxon(proteins, rows, evidence.taxon)
-    return TargetBatch(strings(record.id for record in records), proteins, rows).take(wanted)
+    return _with_taxa(TargetBatch(strings(each.id for each in records), proteins, rows), evidence)
 
 
-def _with_taxon(proteins: Proteins, rows: Ints, taxon: int) -> Proteins:
-    if not taxon:
-        return proteins
-    taxa = proteins.taxa.copy()
-    taxa[rows[taxa[rows] == 0]] = taxon
-    return replace(proteins, taxa=taxa)
+def _with_taxa(batch: TargetBatch, evidence: EvidenceFiles) -> TargetBatch:
+    """A model's protein keeps its taxon. For others --taxa wins, then the header, then --taxon."""
+    if not (evidence.taxon or evidence.taxa):
+        return batch
+    taxa = batch.proteins.taxa.copy()
+    for name, row in zip(batch.names, batch.rows.tolist(), strict=True):
+        if row >= batch.proteins.reference or (row >= 0 and not taxa[row]):
+            own = evidence.taxon_by_name.get(name, int(taxa[row]))
+            taxa[row] = own if lineage(own) else evidence.taxon or own
+    return replace(batch, proteins=replace(batch.proteins, taxa=taxa))

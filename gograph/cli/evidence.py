@@ -12,4 +12,6 @@ def evidence_flags(command: Command) -> None:
     command.flag("aliases", "Joins the ids in those files: STRING aliases or a map", several)
     command.flag("hits", "Tabular hits against the model's proteins, in place of running DIAMOND")
     command.flag("embeddings", "New proteins' vectors, in place of computing them")
-    command.flag("taxon", "The NCBI taxon id, for headers without OX=", flags.DEFINE_integer)
+    command.flag("taxon", "The organism, by name or NCBI id, for proteins whose header names none")
+    command.flag("taxa", "A table of protein and NCBI taxon id, for several organisms", several)
+    command.flag("translate", "--fasta holds coding sequences: translate them", flags.DEFINE_bool)

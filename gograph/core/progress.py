@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -27,6 +28,13 @@ def say(message: str) -> None:
     console.print(message, soft_wrap=True)
 
 
+def _standing(done: float, total: float | None, seconds: float) -> str:
+    if not (total and done):
+        return f"{done:,.0f}"
+    left = timedelta(seconds=round(seconds * max(total - done, 0) / done))
+    return f"{done / total:.0%}, about {left} left"
+
+
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Yields `advance(amount)`. A terminal gets a bar, and a log file a line now and then."""
@@ -34,7 +42,8 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
         bar = _bars.add_task(description, total=total)
         if console.is_terminal:
             _bars.start()
-    done, logged = 0.0, time.monotonic()
+    began = logged = time.monotonic()
+    done = 0.0
 
     def advance(amount: float) -> None:
         nonlocal done, logged
@@ -42,7 +51,7 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
         _bars.advance(bar, amount)
         if not console.is_terminal and time.monotonic() - logged > LOG_EVERY_SECONDS:
             logged = time.monotonic()
-            say(f"{description}: {done / total:.0%}" if total else f"{description}: {done:,.0f}")
+            say(f"{description}: {_standing(done, total, logged - began)}")
 
     try:
         yield advance

@@ -29,7 +29,7 @@ from gograph.data.identifiers import Known, group_names, marked
 from gograph.data.names import Names
 from gograph.formats.fasta import Record, conflicting
 from gograph.formats.ids import ACCESSION, string_taxon
-from gograph.formats.signatures import signature_blocks
+from gograph.formats.signatures import signature_blocks, standard_signature
 from gograph.formats.text import Paths, expand
 
 LEAST_KNOWN = 0.05  # of the proteins with signatures, those with one that the model knows
@@ -77,7 +77,9 @@ def append_queries(
         )
     find = finder(own)
     added = Sequences.of([record.sequence for record in new])
-    proteins = _with_sequences(reference, filled).append(
+    # Given vectors go straight into their own array, which saves a copy of the largest evidence.
+    base = reference.without("embeddings") if embeddings else reference
+    proteins = _with_sequences(base, filled).append(
         Proteins(ids[len(reference) :], _taxa(reference, new), 0, sequences=added)
     )
     if graph:
@@ -85,8 +87,8 @@ def append_queries(
     if features and proteins.signatures:
         found = _signatures(proteins.signatures, features, find, open_rows, report)
         proteins = replace(proteins, signatures=found)
-    if embeddings and proteins.embeddings:
-        vectors = _embeddings(proteins.embeddings, embeddings, find, open_rows, report)
+    if embeddings and reference.embeddings:
+        vectors = _embeddings(reference.embeddings, embeddings, find, open_rows, report)
         proteins = replace(proteins, embeddings=vectors)
     for path in expand(hits):
         among = finder(reference.index)
@@ -197,7 +199,7 @@ def _signatures(
 ) -> Signatures:
     files = {path: signature_blocks(path) for path in expand(features)}
     given = gather_signatures(files, find, report)
-    vocabulary = {name: column for column, name in enumerate(old.names)}
+    vocabulary = {standard_signature(name): column for column, name in enumerate(old.names)}
     columns = np.fromiter((vocabulary.get(name, -1) for name in given.names), np.int32)
     rows, entries = given.matrix.nonzero()
     known = columns[entries] >= 0
@@ -235,7 +237,8 @@ def _embeddings(
             f"but the model was trained on width {widths[1]} from {old.model or 'another'}; "
             "embed the queries with that one"
         )
-    kept = old.present | ~open_rows
-    np.copyto(given.vectors, old.vectors, where=kept[:, None])
-    np.copyto(given.present, old.present, where=kept)
+    size = len(old.present)
+    kept = old.present | ~open_rows[:size]
+    np.copyto(given.vectors[:size], old.vectors, where=kept[:, None])
+    np.copyto(given.present[:size], old.present, where=kept)
     return replace(given, model=old.model)

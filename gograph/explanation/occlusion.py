@@ -11,8 +11,10 @@ from itertools import pairwise
 import numpy as np
 
 from gograph.core.arrays import Ints, strings
+from gograph.core.evidence import Hits
 from gograph.core.proteins import Proteins
 from gograph.explanation.result import Clue
+from gograph.taxonomy import taxon_name
 
 MOST_OF_A_KIND = 100  # edges and hits are tried from the strongest down
 WINDOWS, SHORTEST_WINDOW = 40, 16
@@ -33,7 +35,7 @@ def clues(
             yield Clue("network", i, i + 1, proteins.ids[other], detail, other)
     if "hits" in kinds and hits:
         for i, hit in enumerate(_own(hits.offsets, row)[:MOST_OF_A_KIND]):
-            detail = f"{hits.bits[hit]:.0f} bits, {hits.identity[hit]:.0f}% identical"
+            detail = _hit_detail(proteins, hits, row, hit)
             yield Clue("hits", i, i + 1, proteins.ids[hits.targets[hit]], detail, hits.targets[hit])
     if "embeddings" in kinds and proteins.embeddings and proteins.embeddings.present[row]:
         yield Clue("embeddings", 0, 1, "the whole sequence")
@@ -43,6 +45,19 @@ def clues(
         for start, stop in pairwise(np.unique(np.arange(count + 1) * len(read) // count)):
             shown = read[start:stop] if stop - start <= 32 else f"{read[start : start + 31]}…"
             yield Clue("sequences", start, stop, f"{start + 1}-{stop}", shown)
+
+
+def _hit_detail(proteins: Proteins, hits: Hits, row: int, hit: int) -> str:
+    """Species, identity, coverage of the query, E-value and bits, as far as they are known."""
+    taxon = int(proteins.taxa[hits.targets[hit]])
+    parts = [taxon_name(taxon)] if taxon else []
+    parts.append(f"{hits.identity[hit]:.0f}% identical")
+    length = proteins.sequences.lengths[row] if proteins.sequences else 0
+    if length and hits.query_spans[hit]:
+        parts.append(f"{min(hits.query_spans[hit] / length, 1):.0%} coverage")
+    if not np.isnan(hits.log_evalues[hit]):
+        parts.append(f"E-value {10 ** float(hits.log_evalues[hit]):.2g}")
+    return ", ".join([*parts, f"{hits.bits[hit]:.0f} bits"])
 
 
 def wholes(singles: Sequence[Clue]) -> list[Clue]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gograph.core.arrays import Floats
+from gograph.core.ontology import Ontology
 
 KIND_NAMES = {
     "signatures": "signature",
@@ -43,15 +44,18 @@ class Reason:
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
+    protein: str
+    ontology: Ontology
     term: int
     scores: Floats  # [ontology terms] the protein's propagated scores in the term's aspect
     threshold: float
-    precision: float  # on validation proteins, at this score or above
+    probability: float  # that the term is right; NaN if the model gives none
     route: str
     via: str  # the protein that the route went through, or ""
     has_term: bool | None  # in the training labels, if the protein is a training protein
     reasons: list[Reason]  # by falling effect
     totals: list[Reason]  # for all signatures, all neighbours and all hits at once
+    notices: tuple[str, ...] = ()  # what its reader should know first, such as a missing clade
 
     @property
     def score(self) -> float:

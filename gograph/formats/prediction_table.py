@@ -1,14 +1,15 @@
 """The table of predictions for people and spreadsheets, and the table of routes beside it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
+import pyarrow as pa
 
-from gograph.core.arrays import Floats, Ints
+from gograph.core.arrays import Ints
 from gograph.core.files import PathLike
 from gograph.core.ontology import ASPECTS, Ontology
-from gograph.core.predictions import Predictions, Routes, precision_at
+from gograph.core.predictions import FIGURES, Predictions, Routes, rounded
 from gograph.formats.lines import (
     cell,
     output,
@@ -19,15 +20,14 @@ from gograph.formats.lines import (
     write_rows,
 )
 
-COLUMNS = ("protein", "term", "score", "precision", "aspect", "name")
+COLUMNS = ("term", "score", "probability", "aspect", "name")  # after "protein" or "gene"
 ROUTE_COLUMNS = ("protein", "aspect", "route", "via", "terms", "note")
 
 
 @contextmanager
 def table_writer(
-    path: PathLike, ontology: Ontology, precision: Mapping[str, Floats]
+    path: PathLike, ontology: Ontology, subject: str = "protein"
 ) -> Iterator[Callable[[Predictions], None]]:
-    """`precision` has each aspect's validation precision at the score levels 0, 0.01, …, 1."""
     separator = separator_for(path)
     terms = texts(ontology.ids)
     descriptions = texts(
@@ -37,23 +37,34 @@ def table_writer(
 
     def write(block: Predictions) -> None:
         block = block.by_aspect()
-        seen = np.empty(len(block), np.float32)
-        for aspect, curve in precision.items():
-            pairs = block.aspect == ASPECTS.index(aspect)
-            seen[pairs] = precision_at(curve, block.score[pairs])
         write_rows(
             stream,
             texts(cell(name, separator) for name in block.ids).take(block.protein),
             terms.take(block.term),
             spelled(block.score, significant),
-            spelled(seen, "{:.3f}".format),
+            spelled(block.probability.round(FIGURES), lambda p: "" if np.isnan(p) else f"{p:.3f}"),
             descriptions.take(block.term),
             separator=separator,
         )
 
     with output(path) as stream:
-        stream.write(f"{separator.join(COLUMNS)}\n".encode())
+        stream.write(f"{separator.join((subject, *COLUMNS))}\n".encode())
         yield write
+
+
+def arrow_table(block: Predictions, subject: str = "protein") -> pa.Table:
+    """The rows that `table_writer` writes, with null for a missing probability."""
+    block, ontology = block.by_aspect(), block.ontology
+    terms, which = np.unique(block.term, return_inverse=True)
+    columns = [
+        texts(block.ids).take(block.protein),
+        texts(ontology.ids[terms]).take(which),
+        rounded(block.score, np.float64),
+        pa.array(block.probability.astype(float).round(FIGURES), mask=np.isnan(block.probability)),
+        texts([aspect.upper() for aspect in ASPECTS]).take(block.aspect),
+        texts(ontology.names[terms]).take(which),
+    ]
+    return pa.table(columns, names=[subject, *COLUMNS])
 
 
 @contextmanager

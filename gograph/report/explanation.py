@@ -1,10 +1,12 @@
 """Explanations, for the terminal and as a page."""
 
+from math import isnan
+
 from rich.console import Console
 from rich.table import Column, Table
 
 from gograph.core.files import PathLike
-from gograph.core.ontology import ASPECTS, Ontology
+from gograph.core.ontology import ASPECTS
 from gograph.explanation.result import Explanation
 from gograph.report import term_graph
 from gograph.report.page import write_page
@@ -17,15 +19,19 @@ SEEN = {
 }
 
 
-def print_explanations(protein: str, explanations: list[Explanation], ontology: Ontology) -> None:
+def print_explanations(explanations: list[Explanation]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
+    protein, ontology = explanations[0].protein, explanations[0].ontology
+    for notice in explanations[0].notices:
+        console.print(f"{notice}\n", soft_wrap=True)
     for each in explanations:
         aspect = ASPECTS[ontology.aspects[each.term]].upper()
         title = f"{protein}  {ontology.ids[each.term]}  {ontology.names[each.term]} ({aspect})"
         console.print(title, style="bold", soft_wrap=True)
+        chance = "" if isnan(each.probability) else f", probability {each.probability:.2f}"
         console.print(
-            f"Score {each.score:.3f} (cut {each.threshold:g}), validation precision "
-            f"{each.precision:.2f}. Route: {_route(each)}. {_remarks(each)}".rstrip(),
+            f"Score {each.score:.3f} (cut {each.threshold:g}){chance}. "
+            f"Route: {_route(each)}. {_remarks(each)}".rstrip(),
             soft_wrap=True,
         )
         table = Table(Column("effect", justify="right"), "kind", "evidence", "", box=None)
@@ -41,12 +47,12 @@ def print_explanations(protein: str, explanations: list[Explanation], ontology: 
     console.print("An effect is how far the score falls when that evidence is taken away.")
 
 
-def write_explanations(
-    path: PathLike, protein: str, explanations: list[Explanation], ontology: Ontology, method: str
-) -> None:
+def write_explanations(path: PathLike, explanations: list[Explanation], method: str) -> None:
+    protein, ontology = explanations[0].protein, explanations[0].ontology
     sections = [
         {
             "why": each,
+            "has_probability": not isnan(each.probability),
             "id": ontology.ids[each.term],
             "name": ontology.names[each.term],
             "aspect": ASPECTS[ontology.aspects[each.term]].upper(),
@@ -65,6 +71,7 @@ def write_explanations(
         path,
         "explanation.html",
         protein=protein,
+        notices=explanations[0].notices,
         method=method,
         release=ontology.release,
         sections=sections,

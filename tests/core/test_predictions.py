@@ -3,7 +3,7 @@ import pytest
 
 from gograph.core.arrays import strings
 from gograph.core.ontology import ASPECTS
-from gograph.core.predictions import Predictions, precision_at, rounded
+from gograph.core.predictions import Predictions, rounded
 from tests.toy import toy_ontology
 
 CUTS = (0.5, 0.0, 0.75)
@@ -74,9 +74,3 @@ def test_rounding_is_to_three_significant_figures():
     scores = (10 ** np.random.default_rng(0).uniform(-8, 0, 2000)).astype(np.float32)
     scores = np.append(scores, np.float32([1, 0.99996, 0.1, 0.01, 0.0999999]))
     assert rounded(scores).tolist() == [np.float32(f"{score:.3g}") for score in scores.tolist()]
-
-
-def test_precision_is_read_at_the_level_that_a_score_reaches():
-    levels = np.arange(101)
-    assert (precision_at(levels, (levels / 100).astype(np.float32)) == levels).all()
-    assert precision_at(levels, np.float32([0.009, 0.289, 0.999])).tolist() == [0, 28, 99]

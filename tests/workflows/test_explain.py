@@ -5,6 +5,7 @@ import gograph
 from benchmarks.explain import falls
 from gograph.annotation.scoring import propagated
 from gograph.methods.deepgraphgo.method import DeepGraphGO
+from gograph.report.explanation import print_explanations
 from gograph.runs.bundle import load_bundle
 from gograph.workflows.explain import explain_row
 from tests.annotating import command, folder, refused, run, scores_in
@@ -66,6 +67,7 @@ def test_a_new_protein_is_explained_at_the_score_that_predict_gave(toy, tmp_path
     name, scores = next(iter(scores_in(tmp_path / "out").items()))
     explanations = gograph.explain(path, name, **files)
     assert [toy.ontology.aspects[why.term] for why in explanations] == [0, 1, 2]
+    print_explanations(explanations)
     printed = capsys.readouterr().out
     for why in explanations:
         assert why.route == "neighbours"
@@ -74,7 +76,9 @@ def test_a_new_protein_is_explained_at_the_score_that_predict_gave(toy, tmp_path
 
 
 def test_a_protein_need_not_be_in_every_file(tmp_path):
-    (fasta := tmp_path / "in").write_text((folder() / "fasta").read_text() + ">bare\nMKLV\n")
+    (fasta := tmp_path / "in").write_text(
+        (folder() / "fasta").read_text() + ">bare\nMKLVACDEFGHI\n"
+    )
     (hits := tmp_path / "hits").write_text("bare\tP00005\t90\t4\t0\t0\t1\t4\t1\t4\t1e-9\t50\n")
     files = {"fasta": fasta, "hits": hits, "features": folder() / "features"}
     (why,) = gograph.explain(run("deepgraphgo"), "bare", **files)
@@ -85,6 +89,7 @@ def test_a_protein_outside_the_network_owes_its_score_to_its_best_hit(capsys):
     (why,) = gograph.explain(run("deepgraphgo"), "P00009", "go:0000002")
     assert (why.term, why.route) == (1, "best hit")
     assert [reason.clue.name for reason in why.reasons if reason.effect] == [why.via]
+    print_explanations([why])
     assert f"best hit, via {why.via}" in capsys.readouterr().out
 
 

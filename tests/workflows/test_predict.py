@@ -37,8 +37,6 @@ def test_the_table_has_propagated_scores_from_the_threshold_up(toy, tmp_path, pr
         assert sorted(pairs) == sorted(map(tuple, np.argwhere(values >= model.threshold)))
         for row, pair in zip(ours, pairs, strict=True):
             assert float(row["score"]) == pytest.approx(values[pair], abs=5.1e-4)
-            level = int(float(row["score"]) * 100 + 1e-6)
-            assert float(row["precision"]) == pytest.approx(model.precision[level], abs=5.1e-4)
             assert row["name"] == toy.ontology.names[pair[1]]
     order = [(r["protein"], ALL.index(r["aspect"].lower()), -float(r["score"])) for r in rows]
     assert order == sorted(order)
@@ -74,10 +72,10 @@ def test_a_protein_outside_the_network_takes_its_best_hits_scores(toy, tmp_path)
 
 
 @pytest.mark.parametrize("preset", ["naive", "deepgraphgo"])
-def test_an_unknown_id_is_listed_and_given_nothing(tmp_path, capsys, preset):
+def test_an_unknown_id_is_listed_and_given_nothing(tmp_path, preset):
     (ids := tmp_path / "ids").write_text("typo\nP00001\nP00001\n")
     result = gograph.predict(run(preset), out := tmp_path / "out", ids)
-    assert result.unscored == ["typo"] and "1 unscored: typo" in capsys.readouterr().out
+    assert result.unscored == ["typo"] and "1 unscored: typo" in str(result)
     assert list(scores_in(out)) == ["P00001"]
     assert "not among the model's proteins" in routes_beside(out)["typo"]["note"]
 
@@ -133,15 +131,17 @@ def test_a_copied_model_predicts_with_its_run_and_dataset_deleted(tmp_path, monk
         ({"out": "link"}, "link is one of the inputs"),
         ({"report": "ids"}, "ids is one of the inputs"),
         ({"hits": "out.routes.tsv"}, "out.routes.tsv is one of the inputs"),
-        ({"out": "run/model/bundle.json"}, "bundle.json is one of the inputs"),
-        ({"out": "run/model/mf.train.rows.npy"}, "is one of the inputs"),
+        ({"out": "run/model/bundle.json"}, "would change the model"),
+        ({"out": "run/model/mf.train.rows.npy"}, "would change the model"),
         ({"report": "out"}, "two results would be written to out"),
         ({"out": "run"}, "run is a folder"),
         ({"report": "ids/page.html"}, "ids is a file"),
         ({"fasta": "ids"}, "either --proteins"),
-        ({"format": "gff"}, "did you mean 'gaf'"),
+        ({"format": "gff"}, "did you mean 'gff3'"),
         ({"min_score": 50}, "between 0 and 1"),
         ({"min_score": "nan"}, "between 0 and 1"),
+        ({"min_ic": -1}, "0 or more bits"),
+        ({"taxon": "Zea mais"}, "no taxon is named"),
         ({"max_terms": 0}, "1 or more"),
         ({"author": "Lab"}, "add --format cafa"),
         ({"aspect": "cc"}, "trained for mf and not for cc"),

@@ -67,15 +67,15 @@ def test_gzip_is_read(annotate):
 
 
 def test_rare_letters_and_an_inner_star_are_the_unknown_letter(annotate):
-    scores, _ = annotate(f">odd\nMK{'UOBZJ*'}LV\n>plain\nMKXXXXXXLV\n>dropped\nMKLV\n")
+    scores, _ = annotate(f">odd\nMKUOBZJ*{A}\n>plain\nMKXXXXXX{A}\n>dropped\nMK{A}\n")
     assert scores["odd"] == scores["plain"] != scores["dropped"]
 
 
 def test_extreme_lengths_are_scored_and_truncation_is_reported(annotate, capsys):
     long = residues(35_000)
-    text = "".join(f">n{length}\n{long[:length]}\n" for length in (0, 3, 2000, 2001, 35_000))
+    text = "".join(f">n{length}\n{long[:length]}\n" for length in (0, 10, 2000, 2001, 35_000))
     scores, routes = annotate(text)
-    assert all(0 < score <= 1 for score in scores["n3"].values())
+    assert all(0 < score <= 1 for score in scores["n10"].values())
     assert scores["n35000"] == scores["n2001"] == scores["n2000"]
     assert routes["n35000"]["note"] == "truncated to the first 2000 of 35000 residues"
     assert [name for name, row in routes.items() if "truncated" in row["note"]] == [

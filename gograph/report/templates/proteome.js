@@ -10,6 +10,8 @@ let owners = [], pairs = [], matched = 0, first = 0;  // a pair of -1: the prote
 function search() {
   const query = element("search").value.trim().toLowerCase();
   const chosen = element("aspect").value, least = Number(element("least").value);
+  const surest = Number(element("surest").value);
+  const passes = (pair) => data.scores[pair] >= least && Math.max(data.probabilities[pair] ?? 0, 0) >= surest;
   const aspects = chosen === "" ? data.aspects.map((_, a) => a) : [Number(chosen)];
   const routeMatches = lowered(data.routeNames).map((name) => name === query);
   const termMatches = [];
@@ -23,11 +25,11 @@ function search() {
     const wanted = (a) => named || routeMatches[data.routes[a][p]];
     for (const end = pair + count; pair < end; pair++) {
       const term = data.terms[pair], a = data.termAspects[term];
-      if (aspects.includes(a) && data.scores[pair] >= least && (termMatches[term] || wanted(a))) {
+      if (aspects.includes(a) && passes(pair) && (termMatches[term] || wanted(a))) {
         pairs.push(pair);
       }
     }
-    if (pairs.length === before && !least && aspects.some(wanted)) pairs.push(-1);
+    if (pairs.length === before && !least && !surest && aspects.some(wanted)) pairs.push(-1);
     if (pairs.length > before) matched++;
     while (owners.length < pairs.length) owners.push(p);
   });
@@ -45,9 +47,9 @@ function cells(p, pair) {
     return [data.proteins[p], "", why, data.aspects[chosen] ?? "", "", "", noted(routes.join(", "))];
   }
   const term = data.terms[pair], a = data.termAspects[term], score = data.scores[pair];
-  const precision = data.precision[a][Math.floor(score * 100 + 1e-6)];
+  const probability = data.probabilities[pair] >= 0 ? data.probabilities[pair].toFixed(2) : "";
   return [data.proteins[p], data.termIds[term], data.termNames[term], data.aspects[a],
-    score.toFixed(3), precision.toFixed(2), noted(route(a))];
+    score.toFixed(3), probability, noted(route(a))];
 }
 
 function draw() {
@@ -60,20 +62,20 @@ function draw() {
     });
   }
   element("found").textContent = pairs.length
-    ? `Rows ${number(first + 1)} to ${number(last)} of ${number(pairs.length)}, for ${number(matched)} protein${matched > 1 ? "s" : ""}`
+    ? `Rows ${number(first + 1)} to ${number(last)} of ${number(pairs.length)}, for ${number(matched)} ${SUBJECT}${matched > 1 ? "s" : ""}`
     : "Nothing matches.";
   element("previous").disabled = first === 0;
   element("next").disabled = last === pairs.length;
 }
 
-for (const id of ["search", "aspect", "least"]) element(id).addEventListener("input", search);
+for (const id of ["search", "aspect", "least", "surest"]) element(id).addEventListener("input", search);
 element("previous").addEventListener("click", () => { first -= PAGE; draw(); });
 element("next").addEventListener("click", () => { first += PAGE; draw(); });
 for (const bar of document.querySelectorAll("button.bar")) {
   bar.addEventListener("click", () => {
     element("search").value = bar.dataset.search;
     element("aspect").value = bar.dataset.aspect;
-    element("least").value = "";
+    element("least").value = element("surest").value = "";
     search();
     element("predictions").scrollIntoView();
   });
