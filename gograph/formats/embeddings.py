@@ -100,7 +100,7 @@ def _from_table(path: Path) -> Vectors:
         values = np.zeros((len(rows), end - start), np.float32)
         for index in range(start, end):
             values[:, index - start] = rows.numbers(index)
-        good = np.isfinite(values).all(1)
+        good = np.isfinite(values).sum(1) == end - start
         for index in range(end, rows.width):
             good &= missing(rows.column(index))
         rows.require(good, f"an id and {end - start} numbers")

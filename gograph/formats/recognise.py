@@ -26,8 +26,9 @@ def recognise(path: PathLike, lines: list[str], what: str, layouts: Sequence[Lay
     likeliest, *others = _separators(lines, layouts[-1].separators)
     first = Head(path, lines, likeliest)
     for layout in layouts:
-        if layout.version and any(re.match(layout.version, line) for line in lines):
-            return (_match(first, layout) if first.rows else None) or placed(first, layout)
+        for number, line in enumerate(lines if layout.version else (), 1):
+            if re.match(layout.version, line):
+                return _versioned(first, layout, number)
     accepted = "one of: " + "; ".join(dict.fromkeys(layout.name for layout in layouts))
     refuse_foreign(path, lines, what, accepted)
     if not first.rows:
@@ -39,6 +40,14 @@ def recognise(path: PathLike, lines: list[str], what: str, layouts: Sequence[Lay
     error = NoLayout(f"{path}, {_mismatch(first, layouts)}, or give {accepted}")
     error.line = first.rows[0].number
     raise error
+
+
+def _versioned(head: Head, layout: Layout, version_line: int) -> Match:
+    """The layout that a version line declares. Titles stand above that line, and never below."""
+    match = _match(head, layout) if head.rows else None
+    if match and (layout.by_name or all(title < version_line for title in match.titles)):
+        return match
+    return placed(head, layout, sum(row.number < version_line for row in head.rows))
 
 
 def _match(head: Head, layout: Layout) -> Match | None:

@@ -420,3 +420,9 @@ def test_rows_read_and_rows_dropped_are_all_the_data_rows(tmp_path, monkeypatch,
         dropped = sum(map(int, re.findall(r"(?:dropped|\),) (\d+) ", told)))
         assert [row[0] for row in found] == sorted(np.array(names)[kept]), text
         assert (read, read + dropped) == (len(found), len(kept)), text
+
+
+def test_a_gafs_first_rows_are_malformed_rather_than_a_title(tmp_path, capsys):
+    text = "Our GAF\n!gaf-version: 2.2\nnot a row\n" + gaf("P1", A) + gaf("P1", B)
+    assert labels(write(tmp_path / "file", text)) == TWO_TERMS
+    assert "dropped 1 malformed rows (the first on line 3)" in capsys.readouterr().err
