@@ -1,6 +1,7 @@
 """Finished runs as the components of an ensemble."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -9,13 +10,17 @@ from gograph.core.task import Task
 from gograph.data.dataset import Dataset
 from gograph.methods.base import Method, State
 from gograph.methods.ensemble import Ensemble
+from gograph.methods.from_file import FromFile
 from gograph.runs.run import Run, open_run
 
 Finished = dict[tuple[str, str], State]  # by run folder and aspect
 
 
 def reuse_runs(method: Method, dataset: Dataset, tasks: dict[str, Task]) -> tuple[Method, Finished]:
-    """The method with each named run's settings as that component's, and the runs' states."""
+    """The method with each named run's settings as that component's, and the runs' states.
+
+    A file in place of a run's folder is another tool's predictions.
+    """
     if not isinstance(method, Ensemble):
         return method, {}
     components: dict[str, Method] = {}
@@ -24,12 +29,16 @@ def reuse_runs(method: Method, dataset: Dataset, tasks: dict[str, Task]) -> tupl
         if name not in method.runs:
             components[name], inner = reuse_runs(component, dataset, tasks)
             finished |= inner
+    folders = {name: path for name, path in method.runs.items() if not Path(path).is_file()}
     for name, folder in method.runs.items():
+        if name not in folders:
+            components[name] = FromFile(file=folder)
+            continue
         run = open_run(folder)
         _check(run, dataset, tasks)
         components[name] = run.bundle.method
         finished |= {(folder, aspect): run.bundle.models[aspect].state for aspect in tasks}
-    return replace(method, components=components), finished
+    return replace(method, components=components, runs=folders), finished
 
 
 def _check(run: Run, dataset: Dataset, tasks: dict[str, Task]) -> None:

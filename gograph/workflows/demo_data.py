@@ -1,7 +1,5 @@
 """The human data in the package, as a dataset."""
 
-import io
-from contextlib import redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,8 +19,7 @@ def demo_dataset() -> Path:
     with FileLock(f"{folder}.lock"):
         if not is_dataset(folder):
             say(f"Preparing the bundled demo data in {folder}")
-            with redirect_stdout(io.StringIO()):
-                prepare_demo(folder, overwrite=False)
+            prepare_demo(folder, overwrite=False)
     return folder
 
 

@@ -63,3 +63,12 @@ def test_a_run_on_other_species_or_aspects_is_refused(data, flags, message):
     part = train(data, "part", "naive", **flags)
     with pytest.raises(GographError, match=message):
         train(data, "run", RANKER, set={"runs.naive": part})
+
+
+def test_a_file_in_place_of_a_run_is_another_tools_predictions(toy, data):
+    theirs, valid = data.parent / "theirs.tsv", toy.tasks["mf"].valid
+    pairs = zip(*valid.matrix.nonzero(), strict=True)
+    ids, terms = toy.proteins.ids[valid.rows], toy.ontology.ids
+    theirs.write_text("".join(f"{ids[row]}\t{terms[term]}\t0.9\n" for row, term in pairs))
+    method = load_bundle(train(data, "run", RANKER, set={"runs.theirs": theirs})).method
+    assert (method.components["theirs"].file, method.runs) == (str(theirs), {})
