@@ -19,7 +19,7 @@ def open_benchmark(request: Request, protocol: Protocol, predictors: list[Predic
         return dataset_benchmark(request, protocol, models)
     if models:
         raise GographError(
-            f"{models[0].path} is scored on its own dataset, and so are predictions beside it; "
+            f"{models[0].name} is scored on its own dataset, and so are predictions beside it; "
             "leave out --truth and --ontology, or score the file that `gograph predict` writes"
         )
     if not all(has_files):

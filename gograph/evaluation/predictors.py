@@ -21,7 +21,7 @@ class ModelHolder(Protocol):
     """What `gograph.train` and `gograph.load` return."""
 
     @property
-    def folder(self) -> Path: ...
+    def folder(self) -> Path | None: ...
 
     @property
     def bundle(self) -> "Bundle": ...
@@ -33,7 +33,7 @@ PredictionsLike: TypeAlias = PathLike | pa.Table
 
 @dataclass(frozen=True, eq=False)
 class ModelPredictor:
-    path: Path
+    name: str  # for messages
     bundle: "Bundle"
     run: "Run | None"  # None for a model that was copied out of its run
 
@@ -66,12 +66,15 @@ def model_predictor(given: RunLike) -> ModelPredictor:
     ):
         name = "a table" if isinstance(given, pa.Table) else given
         raise GographError(f"{name} is not a run; give another tool's scores as --predictions")
+    folder: Path | None
     if isinstance(given, str | os.PathLike):
         folder, bundle = Path(given), load_bundle(given)
     else:
         folder, bundle = given.folder, given.bundle
+    if folder is None:
+        return ModelPredictor("the given model", bundle, None)
     home = folder.parent if folder.name == BUNDLE and not (folder / RECORD).exists() else folder
-    return ModelPredictor(folder, bundle, open_run(home) if (home / RECORD).exists() else None)
+    return ModelPredictor(str(folder), bundle, open_run(home) if (home / RECORD).exists() else None)
 
 
 def list_predictor(given: PredictionsLike) -> ListPredictor:

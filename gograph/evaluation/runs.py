@@ -97,12 +97,12 @@ def _dataset(request: Request, models: list[ModelPredictor]) -> Dataset:
         dataset, name = runs[0].dataset(), runs[0].record["data"]
     else:
         raise GographError(
-            f"{models[0].path} is a model without its run; give its dataset as --data"
+            f"{models[0].name} is a model without its run; give its dataset as --data"
         )
     for model in models:
         if not _trained_on(model, dataset):
             raise GographError(
-                f"{name} is not the dataset that {model.path} was trained on; give "
+                f"{name} is not the dataset that {model.name} was trained on; give "
                 + (f"the one that was at {model.run.record['data']}" if model.run else "that one")
             )
     if request.hits is None:
@@ -211,7 +211,7 @@ class _ModelScores:
     def __call__(self, model: ModelPredictor, aspect: str) -> Scores:
         """The scores are computed once if they fit in memory."""
         if aspect not in model.bundle.models:
-            raise GographError(f"{model.path} has no {aspect} model; leave that out of --aspect")
+            raise GographError(f"{model.name} has no {aspect} model; leave that out of --aspect")
         scores = model.bundle.scores(aspect, self._evidence(model), self.targets[aspect].rows)
         if cap := self.protocol.max_terms:  # as if written best first, and read as a file is
             scores = scores.map(lambda block: best_terms(by_term(block), cap + 1).T)
@@ -219,7 +219,7 @@ class _ModelScores:
             return scores
         values = scores.dense()
         if not np.isfinite(values.sum()):
-            raise GographError(f"{model.path} gives {aspect} scores that are NaN; train it again")
+            raise GographError(f"{model.name} gives {aspect} scores that are NaN; train it again")
         return replace(scores, compute=values.__getitem__)
 
     def _evidence(self, model: ModelPredictor) -> Proteins:

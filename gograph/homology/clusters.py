@@ -9,7 +9,6 @@ from gograph.core.arrays import Ints
 from gograph.core.errors import GographError
 from gograph.core.evidence import Hits, Sequences
 from gograph.core.proteins import Proteins
-from gograph.formats.hits import MAX_EVALUE
 from gograph.homology import diamond
 from gograph.homology.database import ReferenceDatabase
 
@@ -52,10 +51,8 @@ def sequence_clusters(proteins: Proteins, rows: Ints, identity: float) -> Ints:
 def _search(sequences: Sequences | None, rows: Ints, identity: float) -> Hits:
     assert sequences is not None
     mode = () if identity >= QUICK_FROM else ("--sensitive",)
-    limits = ("--max-target-seqs", str(diamond.MAX_TARGETS), "--evalue", str(MAX_EVALUE))
-    database = ReferenceDatabase(
-        sequences, rows[sequences.present[rows]], (*mode, *limits, "--algo", "0")
-    )
+    settings = (*mode, *(each for each in diamond.SETTINGS if each != "--more-sensitive"))
+    database = ReferenceDatabase(sequences, rows[sequences.present[rows]], settings)
     return database.hits(sequences.take(rows))
 
 

@@ -1,6 +1,5 @@
 """Another tool's predictions as a method, so that an ensemble can have them as a component."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from gograph.core.scores import Scores
 from gograph.core.task import Task
 from gograph.data.coverage import examples
 from gograph.data.gather import finder
+from gograph.data.store import checksum
 from gograph.formats.scores import read_scores
 from gograph.methods.base import Method, State
 from gograph.metrics.hierarchy import propagate
@@ -29,7 +29,7 @@ class FromFile(Method):
 
     The scores are propagated, and cut to the training terms. They are saved with the model, which
     then needs the file no more; a protein that was not in it is unscored. An ensemble learns how
-    far to trust them on the validation proteins, so the tool must not have trained on those.
+    far to trust them from labelled proteins, so their scores must not come from their own labels.
     """
 
     file: str = ""
@@ -40,8 +40,7 @@ class FromFile(Method):
             raise GographError(
                 f"there is no file of predictions {self.file!r}; name one in the setting `file`"
             )
-        with Path(self.file).open("rb") as stream:
-            return replace(self, sha256=hashlib.file_digest(stream, "sha256").hexdigest())
+        return replace(self, sha256=checksum(Path(self.file)))
 
     def fit(self, task: Task, proteins: Proteins, context: FitContext) -> State:
         listed, ontology = read_scores(self.file), task.ontology

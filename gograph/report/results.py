@@ -70,7 +70,7 @@ def cafa6_meaning(score: dict[str, Any]) -> str:
     return f"the mean weighted Fmax over {groups} pairs of an aspect and a group of knowledge"
 
 
-def print_results(results: Results, against: PathLike | None) -> None:
+def print_results(results: Results, against: PathLike | None = None) -> None:
     first, aspects = next(iter(results.values())), [aspect.upper() for aspect in results]
     print(heading(first))
     if any(name.endswith("_knowledge") for name in first.get("groups", ())):

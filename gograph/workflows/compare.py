@@ -160,7 +160,7 @@ def _names(given: list[tuple[str, Any]]) -> list[str]:
     if len(set(found.values())) < len(set(paths.values())):
         root = os.path.commonpath(list(paths.values()))
         found = {i: str(path.relative_to(root)) for i, path in paths.items()}
-    names = [name or found.get(i, f"table {i + 1}") for i, (name, _) in enumerate(given)]
+    names = [name or found.get(i, f"predictor {i + 1}") for i, (name, _) in enumerate(given)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise GographError(f"two predictors are called {repeated[0]}; give each once")
     return names

@@ -232,6 +232,11 @@ def test_a_file_is_scored_on_a_dataset_and_against_a_run(home, knn, theirs):
 def test_runs_models_and_datasets_are_taken_as_objects(toy, home, knn, tmp_path):
     expected, run = gograph.evaluate(knn), open_run(knn)
     assert gograph.evaluate(run, data=run.dataset()) == expected
+    model = gograph.load(knn)
+    assert gograph.evaluate(model) == expected
+    table = model.predict(toy.proteins.ids[toy.test["mf"].rows].tolist(), min_score=0.01)
+    listed = gograph.evaluate(predictions=table, data=toy, aspect="mf")["mf"]
+    assert listed["fmax"] == approx(expected["mf"]["fmax"], abs=0.002)
     alone = shutil.copytree(knn / "model", tmp_path / "copied")
     assert gograph.evaluate(alone, data=toy) == expected
     with pytest.raises(GographError, match="give its dataset as --data"):
