@@ -91,7 +91,7 @@ def check_apart(outputs: Iterable[PathLike | None], folder: PathLike, kind: str 
     for path in (Path(output) for output in outputs if output is not None):
         target = path.resolve()
         inside = target.relative_to(place).parts if target.is_relative_to(place) else ()
-        if place.is_relative_to(target) or (kind and inside and _is_own(inside[0], kind)):
+        if target == place or (kind and inside and _is_own(inside[0], kind)):
             raise GographError(f"{path} would be in the way of {folder}; write to another place")
 
 

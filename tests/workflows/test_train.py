@@ -12,8 +12,10 @@ import gograph
 from gograph import metrics
 from gograph.cli.main import main
 from gograph.core.errors import GographError
+from gograph.core.scores import Scores
 from gograph.data.store import load_dataset, save_dataset
 from gograph.runs import run as runs
+from gograph.runs import validation
 from gograph.runs.bundle import load_bundle
 from gograph.runs.folder import locked
 from gograph.runs.history import History
@@ -299,3 +301,12 @@ def test_out_of_fold_scores_are_those_of_the_test_proteins(toy, data, tmp_path):
         found[toy.proteins.index[protein], toy.ontology.index[term]] = float(score)
     np.testing.assert_allclose(found[rows][:, scores.terms], scores.dense(), atol=1e-3)
     assert not np.delete(found, rows, axis=0).any()
+
+
+def test_validation_scores_too_many_to_hold_give_the_same_figures(data, tmp_path, monkeypatch):
+    held = train(tmp_path / "held", data)
+    monkeypatch.setattr(validation, "HELD_CELLS", 0)
+    monkeypatch.setattr(Scores, "dense", None)
+    streamed = train(tmp_path / "streamed", data)
+    assert all(held.record[key] == streamed.record[key] for key in ("valid_fmax", "fixed_fmax"))
+    assert held.bundle.models["mf"].threshold == streamed.bundle.models["mf"].threshold
