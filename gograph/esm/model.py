@@ -84,7 +84,8 @@ class Block(nn.Module):
         states += dense(width, name="hidden_out")(hidden)
 
         def pooled() -> jax.Array:
-            normed = jax.nn.standardize(states, epsilon=self.epsilon, algorithm="stable")
+            variance = states.var(axis=-1, keepdims=True)
+            normed = jax.nn.standardize(states, variance=variance, epsilon=self.epsilon)
             return _pool(normed, batch, MEAN, arithmetic.scatter)
 
         return states, lax.cond(is_pooled, pooled, lambda: jnp.zeros((*batch.lengths.shape, width)))
