@@ -9,7 +9,7 @@ import numpy as np
 from gograph.core.arrays import Ints, Strings, offsets_of, spans, strings
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
-from gograph.core.predictions import Predictions, Routes
+from gograph.core.predictions import UNSCORED, Predictions, Routes
 from gograph.data.coverage import examples
 
 
@@ -40,11 +40,13 @@ class GeneMerger:
         self._numbers = np.array([numbers[gene] for own in self.genes for gene in own], np.int32)
         self._seen = self._given = 0  # proteins taken, and genes given
         self._waiting: list[Predictions] = []
-        # A gene takes its taxon, routes and note from the first of its proteins that was scored.
+        # A gene takes its taxon, note and each aspect's route from its first scored protein.
         self._taxa = np.zeros(len(self.ids), np.int32)
         self._scored = np.zeros(len(self.ids), bool)
         self._notes = np.full(len(self.ids), "", object)
-        self._routes: dict[str, Strings] = defaultdict(self._notes.copy)
+        self._routes: dict[str, Strings] = defaultdict(
+            np.full(len(self.ids), UNSCORED, object).copy
+        )
 
     def __call__(self, block: Predictions, routes: Routes) -> tuple[Predictions, Routes]:
         """The genes that this block completes."""
@@ -71,7 +73,8 @@ class GeneMerger:
             if not self._scored[gene]:
                 self._scored[gene], self._taxa[gene] = scored[protein], block.taxa[protein]
                 self._notes[gene] = routes.notes[protein]
-                for aspect, names in routes.routes.items():
+            for aspect, names in routes.routes.items():
+                if self._routes[aspect][gene] == UNSCORED:
                     self._routes[aspect][gene] = names[protein]
 
     @property

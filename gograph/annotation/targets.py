@@ -159,7 +159,8 @@ class Targets:
     def of(cls, whole: TargetBatch, evidence: EvidenceFiles) -> "Targets":
         starts = range(0, len(whole.rows), JOINED)
         batches = (whole.take(slice(at, at + JOINED)) for at in starts)
-        if len(starts) > 1 and not evidence.network:  # edges tie new proteins to one another
+        new = len(whole.proteins) - whole.proteins.reference
+        if new > JOINED and not evidence.network:  # edges tie new proteins to one another
             batches = (batch.alone() for batch in batches)
         return cls(whole.names.tolist(), batches)
 

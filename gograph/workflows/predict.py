@@ -252,4 +252,5 @@ def _write_page(
         warnings=organisms.warnings,
         notices=annotation.notices(),
     )
-    page.write(path, about, *slim_for(annotation.ontology, organisms.taxon))
+    name, slim = slim_for(annotation.ontology, organisms.taxon)
+    page.write(path, about, name, slim & ~vague_terms(annotation.ontology))

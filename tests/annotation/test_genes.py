@@ -5,11 +5,15 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import gograph
 from gograph import GographError
 from gograph.annotation import targets
+from gograph.annotation.genes import GeneMerger
+from gograph.core.arrays import strings
+from gograph.core.predictions import Predictions, Routes
 from tests import kingdoms as k
 from tests.annotating import read_table, scores_in
 
@@ -134,3 +138,13 @@ def test_a_mistake_is_named(write, tmp_path, format, flags, message):
     with pytest.raises(GographError, match=message):
         write(format, **flags)
     assert not (tmp_path / format).exists()
+
+
+def test_a_gene_is_scored_in_an_aspect_if_any_isoform_is(toy):
+    ids, blank = strings(["a", "b"]), strings(["", ""])
+    routes = {"mf": strings(["node", "unscored"]), "bp": strings(["unscored", "best hit"])}
+    block = Predictions.none(toy.ontology, ids, np.zeros(2, int))
+    merge = GeneMerger(list(ids), lambda protein: ["g1", "g2"], "genes.tsv")
+    _, merged = merge(block, Routes(ids, routes, dict.fromkeys(routes, blank), blank))
+    assert merged.ids.tolist() == ["g1", "g2"]
+    assert [each.tolist() for each in merged.routes.values()] == [["node"] * 2, ["best hit"] * 2]
