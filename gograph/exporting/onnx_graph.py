@@ -17,7 +17,7 @@ from gograph.ops.packing import PAD
 OPSET, IR_VERSION = 17, 8  # old enough for any runtime in use
 
 
-def _declared(name: str, dtype: type, axes: Any = None) -> onnx.ValueInfoProto:
+def _declared(name: str, dtype: type, axes: Any) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(
         name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), axes
     )
@@ -72,12 +72,14 @@ class _OnnxOperations:
         outer, self.nodes = self.nodes, []
         total, row, factor = itertools.islice(self._names, 3)
         added = self.add(total, self.node("Mul", self.take(table, row), factor))
+        # Older runtimes refuse a body whose values have no declared rank.
         carried = [
-            _declared(total, np.float32),
-            _declared(row, np.int32),
-            _declared(factor, np.float32),
+            _declared(total, np.float32, [None, None]),
+            _declared(row, np.int32, [None]),
+            _declared(factor, np.float32, [None, 1]),
         ]
-        body = helper.make_graph(self.nodes, "slot", carried, [_declared(added, np.float32)])
+        results = [_declared(added, np.float32, [None, None])]
+        body = helper.make_graph(self.nodes, "slot", carried, results)
         self.nodes = outer
         return self.node(
             "Scan", zeros, rows, factors, body=body, num_scan_inputs=2, scan_input_axes=[1, 1]
