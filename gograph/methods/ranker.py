@@ -45,15 +45,21 @@ class CandidatePairs(NamedTuple):
 
 def candidates(components: ComponentScores, positions: Ints, count: int) -> CandidatePairs:
     """The terms among any component's top `count`; `proteins` are places in `positions`."""
-    blocks = components.blocks(positions)
-    width = len(components.terms)
-    cells = []
-    for values, terms in jax.device_get([top_terms(block, count) for block in blocks]):
-        cells.append((np.arange(len(positions))[:, None] * width + terms)[values > 0])
+    width, members = len(components.terms), components.members.values()
+    blocks = [scores.compute(positions) for scores in members]
+    places = [np.searchsorted(components.terms, scores.terms) for scores in members]
+    tops = jax.device_get([top_terms(block, count) for block in blocks])
+    cells = [
+        (np.arange(len(positions))[:, None] * width + own[columns])[values > 0]
+        for own, (values, columns) in zip(places, tops, strict=True)
+    ]
     proteins, terms = np.divmod(np.unique(np.concatenate(cells)), width)
-    return CandidatePairs(
-        proteins, terms, np.stack([block[proteins, terms] for block in blocks], axis=1)
-    )
+    features = []
+    for own, block in zip(places, blocks, strict=True):
+        columns = np.full(width, -1)
+        columns[own] = np.arange(len(own))
+        features.append(np.asarray(block)[proteins, columns[terms]] * (columns[terms] >= 0))
+    return CandidatePairs(proteins, terms, np.stack(features, axis=1))
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,8 @@ SMALL = {
     "gcn_width": 16,
     "min_proteins": 5,
     "trees": 10,
+    "network_dimension": 8,
+    "centres": 32,
 }
 NEW_PROTEINS = 6
 

@@ -7,7 +7,8 @@ from scipy.optimize import lsq_linear
 from gograph.core.arrays import offsets_of, strings
 from gograph.core.evidence import Network
 from gograph.core.proteins import Proteins
-from gograph.methods.genemania import GeneMANIA
+from gograph.methods.genemania import method, propagation
+from gograph.methods.genemania.method import GeneMANIA
 from gograph.training.context import FitContext
 from tests.toy import strongest_first
 
@@ -33,7 +34,16 @@ def predict(task, proteins, rows):
     return state, GeneMANIA().predict(state, task, proteins, rows)
 
 
-def test_unlabelled_nodes_match_a_dense_solve(toy):
+@pytest.mark.parametrize(("cells", "side"), [(0, "by_term"), (10**6, "by_protein")])
+def test_unlabelled_nodes_match_a_dense_solve_from_either_side(toy, monkeypatch, cells, side):
+    unused = getattr(propagation.Region, side)
+
+    def only_if_idle(region, sources, *rest):
+        assert sources.shape[0] == 0
+        return unused(region, sources, *rest)
+
+    monkeypatch.setattr(method, "KEPT_CELLS", cells)
+    monkeypatch.setattr(propagation.Region, side, only_if_idle)
     task, network = toy.tasks["mf"], toy.proteins.network
     expected = dense_solve(normalised(network.matrix().toarray()), task, task.train.rows)
     rows = np.setdiff1d(np.flatnonzero(network.present), task.train.rows)
@@ -49,9 +59,12 @@ def test_a_training_protein_matches_the_solve_without_its_labels(toy):
     np.testing.assert_allclose(predict(task, toy.proteins, rows)[1].dense(), expected, atol=1e-5)
 
 
-def test_a_new_node_takes_one_step_from_its_neighbours_scores(toy):
+@pytest.mark.parametrize("species", [1, 3])
+def test_a_new_node_takes_one_step_from_its_neighbours_scores(toy, monkeypatch, species):
+    monkeypatch.setattr(propagation, "REGION_NODES", 16)
     task, size = toy.tasks["mf"], len(toy.proteins)
-    weights = toy.proteins.network.matrix().toarray()
+    weights, kind = toy.proteins.network.matrix().toarray(), np.arange(size) % species
+    weights *= kind[:, None] == kind
     wider = np.pad(weights, (0, 2))
     wider[size, [0, 1, 2]], wider[size + 1, [2, size]] = [0.9, 0.5, 0.4], 0.7
     offsets, neighbours, values = strongest_first(wider)

@@ -41,8 +41,9 @@ def test_signatures_match_scikit_learn(toy, c, monkeypatch):
     np.testing.assert_array_equal(scores.routes == "no signature", ~plain.any(axis=1))
 
 
-@pytest.mark.parametrize("features", ["3-mers", "biophysics"])
-def test_sequence_descriptors_match_scikit_learn(toy, features):
+@pytest.mark.parametrize(("features", "cells"), [("3-mers", 1e9), ("3-mers", 0), ("biophysics", 0)])
+def test_sequence_descriptors_match_scikit_learn(toy, features, cells, monkeypatch):
+    monkeypatch.setattr(logistic, "DENSE_CELLS", cells)
     task, sequences = toy.tasks["mf"], toy.proteins.sequences
     train, rows = task.among(sequences.present).train, np.arange(len(toy.proteins))
     if features == "3-mers":

@@ -5,15 +5,14 @@ root ← a, b;  a ← c, d;  b ← d;  c ← e, f.  Too few proteins have f for 
 
 from dataclasses import replace
 from math import log
+from typing import get_args
 
-import jax
 import numpy as np
 import pytest
 from scipy import sparse
 
 from gograph.core.task import Labels, Task
-from gograph.methods.sequence.term_graph import propagation, term_graph
-from gograph.ops.sparse import product
+from gograph.methods.sequence.term_graph import Adjacency, propagation, term_graph
 from tests.toy import toy_ontology
 
 ROOT, A, B, C, D, E, F = range(7)
@@ -42,23 +41,34 @@ def task():
 
 @pytest.mark.parametrize("weighting", EXPECTED)
 def test_edge_weights(task, weighting):
-    graph = term_graph(task, KEPT, weighting)
-    edges = zip(KEPT[graph.senders], KEPT[graph.receivers], strict=True)
-    assert dict(zip(edges, graph.edges, strict=True)) == pytest.approx(EXPECTED[weighting])
-    assert (graph.n_node, graph.n_edge) == (5, 4)
+    graph = term_graph(task, KEPT, weighting).tocoo()
+    edges = zip(KEPT[graph.row], KEPT[graph.col], strict=True)
+    assert dict(zip(edges, graph.data, strict=True)) == pytest.approx(EXPECTED[weighting])
 
 
-def test_propagation_is_the_symmetric_normalisation(task):
-    weights = np.eye(5)
+@pytest.mark.parametrize("adjacency", get_args(Adjacency))
+def test_each_reading_of_the_adjacency(task, adjacency):
+    down, own = np.zeros((5, 5)), np.eye(5)
     for (parent, child), weight in EXPECTED["both"].items():
-        weights[parent - 1, child - 1] = weights[child - 1, parent - 1] = weight
-    expected = weights / np.sqrt(np.outer(weights.sum(1), weights.sum(1)))
-    found = jax.jit(product)(propagation(term_graph(task, KEPT, "both")), np.eye(5))
-    np.testing.assert_allclose(found, expected, atol=1e-6)
+        down[parent - 1, child - 1] = weight
+    both = down + down.T
+
+    def symmetric(weights):
+        return weights / np.sqrt(np.outer(weights.sum(1), weights.sum(1)))
+
+    expected = {
+        "symmetric": symmetric(both + own),
+        "children": symmetric(down + own),
+        "parents": symmetric(down.T + own),
+        "rows": (both + own) / (both + own).sum(1, keepdims=True),
+        "reweighted": 0.3 * both / both.sum(1, keepdims=True) + 0.7 * own,
+    }
+    found = propagation(term_graph(task, KEPT, "both"), adjacency, 0.3)
+    np.testing.assert_allclose(found.toarray(), expected[adjacency], atol=1e-6)
 
 
+@pytest.mark.parametrize("adjacency", get_args(Adjacency))
 @pytest.mark.parametrize("terms", [[A], [A, B]])
-def test_terms_with_no_edges_keep_their_own_vectors(task, terms):
-    vectors = np.ones((len(terms), 3), np.float32)
-    graph = propagation(term_graph(task, np.array(terms), "both"))
-    np.testing.assert_array_equal(jax.jit(product)(graph, vectors), vectors)
+def test_terms_with_no_edges_keep_their_own_vectors(task, terms, adjacency):
+    found = propagation(term_graph(task, np.array(terms), "both"), adjacency, 0.3)
+    np.testing.assert_array_equal(found.toarray(), np.eye(len(terms)))

@@ -1,4 +1,4 @@
-"""Fixed-width descriptions of sequences, as inputs to linear models."""
+"""Fixed-width descriptions of sequences, as inputs to linear models and perceptrons."""
 
 import numpy as np
 from scipy import sparse
@@ -15,13 +15,17 @@ HYDROPATHY = np.array(
 END = 30  # residues that count as a terminus
 HELIX, MEMBRANE = 19, 1.6  # a membrane helix's length, and its least mean hydropathy
 LAGS = (1, 2, 3, 4, 7)
+TRIAD_CLASSES = ("AGV", "C", "DE", "FILP", "HNQW", "KR", "MSTY")  # by dipole and side-chain volume
+DESCRIBED_AT_ONCE = 2048  # sequences
 
 _CODES = np.full(256, LETTERS, np.int32)
 _CODES[list(AMINO_ACIDS.encode())] = np.arange(LETTERS)
-_CLASS_OF = np.array(
-    [next(i for i, members in enumerate(CLASSES) if letter in members) for letter in AMINO_ACIDS]
-    + [len(CLASSES)]
-)
+
+
+def _class_of(classes: tuple[str, ...]) -> Ints:
+    """Each code's class. The unknown letter has the number after the last."""
+    numbers = {letter: number for number, members in enumerate(classes) for letter in members}
+    return np.array([*map(numbers.get, AMINO_ACIDS), len(classes)])
 
 
 class _Residues:
@@ -46,23 +50,38 @@ class _Residues:
         return tally / tally.sum(axis=1, keepdims=True).clip(min=1)
 
 
+def _triples(residues: _Residues, kinds: Ints, count: int) -> sparse.csr_array:
+    """[proteins, count³] the frequencies of runs of three; a kind of `count` breaks a run."""
+    letters = np.stack([np.roll(kinds, -shift) for shift in range(3)])
+    whole = (residues.after >= 2) & (letters < count).all(axis=0)
+    triples = ((letters[0] * count + letters[1]) * count + letters[2])[whole]
+    totals = np.bincount(residues.owner[whole], minlength=len(residues.lengths))
+    places = np.int32(triples), np.int32(offsets_of(totals))
+    shares = np.repeat(1 / totals.clip(min=1), totals)
+    counts = sparse.csr_array((shares, *places), (len(totals), count**3), np.float32)
+    counts.sum_duplicates()
+    return counts
+
+
 def trimers(sequences: Sequences, rows: Ints) -> sparse.csr_array:
     """[rows, 8000] square roots of the 3-mers' frequencies, so that each row has length 1."""
     residues = _Residues(sequences, rows)
-    letters = np.stack([np.roll(residues.codes, -shift) for shift in range(3)])
-    whole = (residues.after >= 2) & (letters < LETTERS).all(axis=0)
-    kinds = ((letters[0] * LETTERS + letters[1]) * LETTERS + letters[2])[whole]
-    totals = np.bincount(residues.owner[whole], minlength=len(rows))
-    parts = (np.repeat(1 / totals.clip(min=1), totals), kinds, offsets_of(totals))
-    counts = sparse.csr_array(parts, shape=(len(rows), LETTERS**3), dtype=np.float32)
-    counts.sum_duplicates()
-    return counts.sqrt()
+    return _triples(residues, residues.codes, LETTERS).sqrt()
+
+
+def conjoint_triads(sequences: Sequences, rows: Ints) -> Floats:
+    """[rows, 343] counts of 3-mers over seven classes (Shen et al. 2007), as (n − min) / max."""
+    residues = _Residues(sequences, rows)
+    classes = _class_of(TRIAD_CLASSES)[residues.codes]
+    shares = _triples(residues, classes, len(TRIAD_CLASSES)).toarray()
+    least, most = shares.min(axis=1, keepdims=True), shares.max(axis=1, keepdims=True)
+    return (shares - least) / most.clip(min=1e-9)
 
 
 def biophysical(sequences: Sequences, rows: Ints) -> Floats:
     """[rows, 135] length, composition whole and by region, class transitions and hydropathy."""
     residues = _Residues(sequences, rows)
-    kinds, classes = len(CLASSES), _CLASS_OF[residues.codes]
+    kinds, classes = len(CLASSES), _class_of(CLASSES)[residues.codes]
     third = 3 * residues.before // residues.lengths[residues.owner]
     regions = [residues.before < END, residues.after < END, *(third == i for i in range(3))]
     following = np.roll(classes, -1)
@@ -93,3 +112,13 @@ def biophysical(sequences: Sequences, rows: Ints) -> Floats:
         ),
     ]
     return np.column_stack([*map(np.sqrt, shares), *summaries]).astype(np.float32)
+
+
+DESCRIPTORS = {"3-mers": trimers, "triads": conjoint_triads, "biophysics": biophysical}
+
+
+def describe(kind: str, sequences: Sequences, rows: Ints) -> sparse.csr_array | Floats:
+    """One of `DESCRIPTORS`, some sequences at a time: each residue takes many bytes meanwhile."""
+    pieces = np.split(rows, range(DESCRIBED_AT_ONCE, len(rows), DESCRIBED_AT_ONCE))
+    parts = [DESCRIPTORS[kind](sequences, piece) for piece in pieces]
+    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)

@@ -14,13 +14,12 @@ from gograph.core.scores import Scores
 from gograph.core.task import Task
 from gograph.methods.base import Method, State
 from gograph.methods.knn import routes_where
-from gograph.methods.logistic.descriptors import biophysical, trimers
+from gograph.methods.logistic.descriptors import describe
+from gograph.methods.logistic.losses import LogLoss
 from gograph.methods.logistic.solver import fit_regressions
 from gograph.training.context import FitContext
 
-DESCRIPTORS = {"3-mers": trimers, "biophysics": biophysical}
-FEATURES = ("signatures", *DESCRIPTORS)
-DESCRIBED_AT_ONCE = 2048  # sequences
+FEATURES = ("signatures", "3-mers", "biophysics")
 
 
 @jax.jit
@@ -58,9 +57,7 @@ class Logistic(Method):
             assert proteins.signatures is not None
             return proteins.signatures.matrix[rows]
         assert proteins.sequences is not None
-        pieces = np.split(rows, range(DESCRIBED_AT_ONCE, len(rows), DESCRIBED_AT_ONCE))
-        parts = [DESCRIPTORS[self.features](proteins.sequences, piece) for piece in pieces]
-        return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+        return describe(self.features, proteins.sequences, rows)
 
     def fit(self, task: Task, proteins: Proteins, context: FitContext) -> State:
         train = task.train.where(self._described(proteins, task.train.rows))
@@ -73,7 +70,8 @@ class Logistic(Method):
         if not isinstance(features, sparse.csr_array):
             state["mean"], state["axes"] = _principal_axes(features)
             features = (features - state["mean"]) @ state["axes"]
-        models = fit_regressions(features, train.matrix[:, terms], self.c, context.devices[0])
+        labels, device = train.matrix[:, terms], context.devices[0]
+        models = fit_regressions(features, labels, self.c, device, LogLoss())
         return state | {"models": models._asdict()}
 
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:

@@ -1,12 +1,13 @@
-"""L2-regularised logistic regressions that share their features, one for each term.
+"""L2-regularised linear classifiers that share their features, one for each term.
 
-Each term minimises scikit-learn's objective, `C · Σ log-loss + |w|² / 2` with a free intercept,
+Each term minimises scikit-learn's objective, `C · Σ loss + |w|² / 2` with a free intercept,
 by Newton's method with conjugate gradients. Terms are solved a block at a time, as the columns
 of one matrix; each has its own step lengths and stops by itself.
 """
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -17,22 +18,27 @@ from scipy import sparse
 
 from gograph.core.arrays import Floats, Ints, Leaf
 from gograph.core.progress import progress
+from gograph.methods.logistic.losses import Loss
 from gograph.ops.linear import column_dots, conjugate_gradients
+from gograph.ops.mesh import COMPILER_OPTIONS
 from gograph.ops.sparse import Ragged, SparseMatrix, product
 
 TERMS_AT_ONCE = {"cpu": 64, "default": 1024}  # a CPU wants a block in cache
 THREADS = min(os.cpu_count() or 1, 8)
+# Even 3-mers, 95% of which are 0, go faster through a dense product, so up to 1 GB they take it.
+DENSE_CELLS = 1 << 28
 MAX_STEPS = 60
 FORCING = 0.2  # how exactly each Newton system is solved
 CONVERGED = 0.02  # a full step that moves no logit further than this is the last
 LONGEST_STEP = 6.0  # in logits; the quadratic model means nothing further out
 
 
-class Binary(NamedTuple):
-    """[rows, features] of 0 and 1, mostly 0."""
+class SparseFeatures(NamedTuple):
+    """[rows, features], mostly 0."""
 
     matrix: SparseMatrix
     transposed: SparseMatrix
+    squares: Leaf | None  # [features, 1] each feature's sum of squares; None if all are 0 or 1
 
     def logits(self, weights: jax.Array) -> jax.Array:
         return product(self.matrix, weights)
@@ -42,12 +48,10 @@ class Binary(NamedTuple):
         return product(self.transposed, values)
 
     def squared_sums(self, values: jax.Array) -> jax.Array:
-        return self.sums(values)
+        return self.sums(values) if self.squares is None else self.squares * values.mean(axis=0)
 
 
-class Dense(NamedTuple):
-    """Even 3-mers, 95% of which are 0, go faster through a dense product."""
-
+class DenseFeatures(NamedTuple):
     matrix: Leaf  # [rows, features]
     squares: Leaf  # [features, 1] each feature's sum of squares
 
@@ -65,7 +69,7 @@ class Dense(NamedTuple):
 
 
 class Design(NamedTuple):
-    features: Binary | Dense
+    features: SparseFeatures | DenseFeatures
     repeats: Leaf  # [rows, 1] how many proteins each row stands for
     members: Leaf  # [features, 1] how many features each column stands for
     penalty: Leaf  # [features, 1]
@@ -86,11 +90,10 @@ class Regressions(NamedTuple):
     terms: Ints  # [terms] columns of `weights`
 
 
-def _newton_direction(design: Design, positives: jax.Array, at: Point) -> Point:
+def _newton_direction(loss: Loss, design: Design, positives: jax.Array, at: Point) -> Point:
     """The intercept is eliminated, as it is coupled to every weight and would slow the solve."""
-    chance = jax.nn.sigmoid(at.logits)
-    errors = design.repeats * chance - positives
-    curvature = design.repeats * chance * (1 - chance) + 1e-12
+    counts = positives, design.repeats - positives
+    errors, curvature = loss.slope(at.logits, *counts), loss.curvature(at.logits, *counts)
     total = curvature.sum(axis=0)
     shift = errors.sum(axis=0) / total
 
@@ -110,7 +113,7 @@ def _newton_direction(design: Design, positives: jax.Array, at: Point) -> Point:
 
 
 def _step_lengths(
-    design: Design, positives: jax.Array, at: Point, along: Point, first: jax.Array
+    loss: Loss, design: Design, positives: jax.Array, at: Point, along: Point, first: jax.Array
 ) -> jax.Array:
     """Halves each term's `first` length until its loss is sure to fall.
 
@@ -121,8 +124,9 @@ def _step_lengths(
     quadratic = column_dots(design.penalty * along.weights, along.weights)
 
     def overshoots(length: jax.Array) -> jax.Array:
-        chance = sum(jax.nn.sigmoid(at.logits + part * length * along.logits) for part in (0.5, 1))
-        slope = column_dots(design.repeats * chance / 2 - positives, along.logits)
+        points = (at.logits + part * length * along.logits for part in (0.5, 1))
+        errors = sum(loss.slope(point, positives, design.repeats - positives) for point in points)
+        slope = column_dots(errors / 2, along.logits)
         return (slope + linear + 0.75 * length * quadratic > 0) & (length > first / 64)
 
     def halve(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
@@ -132,24 +136,24 @@ def _step_lengths(
     return lax.while_loop(lambda carry: carry[1].any(), halve, (2 * first, first >= 0))[0]
 
 
-@jax.jit
-def _fit_block(design: Design, positives: jax.Array) -> tuple[jax.Array, jax.Array]:
+@partial(jax.jit, static_argnames="loss", compiler_options=COMPILER_OPTIONS)
+def _fit_block(loss: Loss, design: Design, positives: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Weights and intercepts, given [rows, terms] how many of a row's proteins have each term."""
 
     def improve(carry: tuple[Point, jax.Array, jax.Array]) -> tuple[Point, jax.Array, jax.Array]:
         at, moving, count = carry
-        along = _newton_direction(design, positives, at)
+        along = _newton_direction(loss, design, positives, at)
         reach = jnp.abs(along.logits).max(axis=0)
         first = moving * jnp.minimum(1, LONGEST_STEP / reach)
-        length = _step_lengths(design, positives, at, along, first)
+        length = _step_lengths(loss, design, positives, at, along, first)
         at = jax.tree.map(lambda value, change: value + length * change, at, along)
         return at, moving & (reach > CONVERGED), count + 1
 
     having = positives.sum(axis=0)
     lacking = design.repeats.sum() - having
-    odds = jnp.log(having.clip(min=1e-3) / lacking.clip(min=1e-3))
-    weights = jnp.zeros((len(design.penalty), len(odds)))
-    start = Point(weights, odds, jnp.broadcast_to(odds, positives.shape))
+    constant = loss.best_constant(having, lacking)
+    weights = jnp.zeros((len(design.penalty), len(constant)))
+    start = Point(weights, constant, jnp.broadcast_to(constant, positives.shape))
     end, *_ = lax.while_loop(
         lambda carry: carry[1].any() & (carry[2] < MAX_STEPS),
         improve,
@@ -168,7 +172,26 @@ def _distinct(matrix: sparse.csr_array) -> tuple[Ints, Ints]:
     return first[order], np.argsort(order)[sets]
 
 
-def _design(features: sparse.csr_array | Floats, c: float) -> tuple[Design, Ints, Ints]:
+def _on_device(
+    features: sparse.csr_array | Floats, device: jax.Device
+) -> SparseFeatures | DenseFeatures:
+    if isinstance(features, sparse.csr_array):
+        fits = features.shape[0] * features.shape[1] <= DENSE_CELLS
+        features = features.toarray() if fits and features.dtype != bool else features
+    if not isinstance(features, sparse.csr_array):
+        return DenseFeatures(features, np.einsum("rf,rf->f", features, features)[:, None])
+    squares = None if features.dtype == bool else features.power(2).sum(axis=0)[:, None]
+    # One after the other, so that the host's working copy of each is gone before the next.
+    matrix, transposed = (
+        jax.block_until_ready(jax.device_put(SparseMatrix(Ragged.of(half.tocsr())), device))
+        for half in (features, features.T)
+    )
+    return SparseFeatures(matrix, transposed, squares)
+
+
+def _design(
+    features: sparse.csr_array | Floats, c: float, device: jax.Device
+) -> tuple[Design, Ints, Ints]:
     """The design, with each protein's row and each feature's column in it.
 
     Binary features shrink without any change to the optimum. Proteins with the same features
@@ -176,25 +199,24 @@ def _design(features: sparse.csr_array | Floats, c: float) -> tuple[Design, Ints
     weights, so they are one feature with 1 / m of the penalty.
     """
     rows, columns = np.arange(features.shape[0]), np.arange(features.shape[1])
-    if isinstance(features, sparse.csr_array) and features.dtype == bool:
+    if features.dtype == bool:
         kept, rows = _distinct(features)
         features = features[kept]
         kept, columns = _distinct(features.T.tocsr())
         features = features[:, kept]
-        halves = (SparseMatrix(Ragged.of(half.tocsr())) for half in (features, features.T))
-        inputs: Binary | Dense = Binary(*halves)
-    else:
-        matrix = features.toarray() if isinstance(features, sparse.csr_array) else features
-        inputs = Dense(matrix, np.einsum("rf,rf->f", matrix, matrix)[:, None])
     repeats, members = (np.bincount(sets).astype(np.float32)[:, None] for sets in (rows, columns))
-    return Design(inputs, repeats, members, 1 / (c * members)), rows, columns
+    return Design(_on_device(features, device), repeats, members, 1 / (c * members)), rows, columns
 
 
 def fit_regressions(
-    features: sparse.csr_array | Floats, labels: sparse.csr_array, c: float, device: jax.Device
+    features: sparse.csr_array | Floats,
+    labels: sparse.csr_array,
+    c: float,
+    device: jax.Device,
+    loss: Loss,
 ) -> Regressions:
     """From [proteins, features] and [proteins, terms] bool."""
-    design, rows, columns = _design(features, c)
+    design, rows, columns = _design(features, c, device)
     design = jax.device_put(design, device)
     merge = sparse.csr_array((np.ones(len(rows), np.float32), (np.arange(len(rows)), rows)))
     positives = labels.T.tocsr().astype(np.float32) @ merge
@@ -211,13 +233,13 @@ def fit_regressions(
         block = positives[start : start + width]
         size = block.shape[0]
         block.resize(width, block.shape[1])
-        found = jax.device_get(_fit_block(design, block.T.toarray(order="C")))
+        found = jax.device_get(_fit_block(loss, design, block.T.toarray(order="C")))
         weights[:, start : start + size] = found[0][:, :size]
         intercepts[start : start + size] = found[1][:size]
         return size
 
     # One block's many small passes leave cores idle, so several blocks are under way at once.
-    with progress("logistic regression", len(kept)) as advance, ThreadPoolExecutor(THREADS) as pool:
+    with progress(loss.name, len(kept)) as advance, ThreadPoolExecutor(THREADS) as pool:
         for size in pool.map(fit, range(0, len(kept), width)):
             advance(size)
     return Regressions(weights, intercepts, columns, sets[np.argsort(order)])

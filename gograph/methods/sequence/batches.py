@@ -10,7 +10,7 @@ import numpy as np
 
 from gograph.core.arrays import Floats, Ints, Tree
 from gograph.core.evidence import UNKNOWN_RESIDUE, Sequences
-from gograph.methods.sequence.model import SequenceModel, Training
+from gograph.methods.sequence.model import SequenceModel, TrainingMode
 from gograph.ops.mesh import data_mesh, replicated
 from gograph.ops.packing import ALPHABET, PAD, encode
 from gograph.ops.sparse import SparseMatrix
@@ -41,7 +41,7 @@ class SequenceObjective(Objective):
         self, variables: Variables, data: SequenceData, batch: Tree, key: jax.Array
     ) -> tuple[jax.Array, Variables]:
         letters, examples = batch
-        training = Training(key, examples)
+        training = TrainingMode(key, examples)
         logits, statistics = self.model.apply(
             variables, letters, data.graph, training, mutable="batch_stats"
         )
@@ -81,6 +81,7 @@ class SequenceScorer:
 
     def __init__(self, model: SequenceModel, ensemble: list[Variables], length: int) -> None:
         self.model, self.length, self.mesh = model, length, data_mesh()
+        self.device = jax.default_device.value  # later calls go where the weights are put now
         self.ensemble = jax.device_put(ensemble, replicated(self.mesh))
 
     def __call__(self, sequences: Sequences, rows: Ints) -> Floats:
@@ -92,5 +93,6 @@ class SequenceScorer:
             letters = encode(sequences, rows[start : start + size], self.length)
             letters = np.pad(letters, ((0, size - len(letters)), (0, 0)), constant_values=PAD)
             present = letters[:, 0] != PAD
-            blocks.append(ensemble_scores(_logits, self.model, self.ensemble, letters, present))
+            with jax.default_device(self.device):
+                blocks.append(ensemble_scores(_logits, self.model, self.ensemble, letters, present))
         return np.concatenate(jax.device_get(blocks))[places]

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from gograph.core.arrays import Ints
 from gograph.core.errors import unknown
-from gograph.core.ranges import SHARE, WIDTH, check_ranges
+from gograph.core.ranges import POSITIVE, SHARE, WIDTH, check_ranges
 from gograph.core.task import Task
 from gograph.methods.sequence.method import SequenceMethod
 from gograph.methods.sequence.model import DeepGOAModel
-from gograph.methods.sequence.term_graph import WEIGHTINGS, propagation, term_graph
+from gograph.methods.sequence.term_graph import WEIGHTINGS, Adjacency, propagation, term_graph
 from gograph.metrics.protocols import MIN_PROTEINS
 from gograph.ops.sparse import SparseMatrix
 
@@ -24,10 +24,14 @@ class DeepGOA(SequenceMethod):
     gcn_width: int = 256
     dropout: float = 0.2
     edges: str = "both"  # what weighs the term graph: "go", "label" or "both"; "none": no GCN
+    adjacency: Adjacency = "symmetric"  # how that graph is normalised
+    neighbour_share: float = 0.2  # of a term's input, where the adjacency is "reweighted"
+    term_scale: float = 1.0  # multiplies the term vectors
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_ranges(self, hidden=WIDTH, dimension=WIDTH, gcn_width=WIDTH, dropout=SHARE)
+        check_ranges(self, neighbour_share=SHARE, term_scale=POSITIVE)
         if self.edges not in (known := [*WEIGHTINGS, "none"]):
             raise unknown("edges setting", self.edges, known)
 
@@ -44,7 +48,11 @@ class DeepGOA(SequenceMethod):
             dimension=self.dimension,
             gcn_width=None if self.edges == "none" else self.gcn_width,
             dropout=self.dropout,
+            term_scale=self.term_scale,
         )
 
     def graph(self, task: Task, terms: Ints) -> SparseMatrix | None:
-        return None if self.edges == "none" else propagation(term_graph(task, terms, self.edges))
+        if self.edges == "none":
+            return None
+        graph = term_graph(task, terms, self.edges)
+        return SparseMatrix.of(propagation(graph, self.adjacency, self.neighbour_share))

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
-from gograph.core.arrays import Ints
+from gograph.core.arrays import Floats, Ints
 from gograph.core.errors import GographError
 from gograph.core.evidence import Sequences
 from gograph.core.proteins import Proteins
@@ -32,25 +33,46 @@ RESIDUES = Range(1, 1_000_000)
 
 
 @dataclass(frozen=True)
-class SequenceMethod(Trained):
+class SequenceTrained(Trained):
     """A protein without a sequence is left out of training, and is not scored."""
 
-    widths: tuple[int, ...] = (8, 16, 24, 32)
-    filters: int = 128  # of each width
-    max_length: int = 2000  # residues read, from the start of a sequence
     min_proteins: int | None = None  # that a term needs to be learnt; None: as in the paper
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges(
-            self, widths=WIDTH, filters=WIDTH, max_length=RESIDUES, min_proteins=COUNT.or_zero()
-        )
-        if not self.widths or len(set(self.widths)) < len(self.widths):
-            raise GographError(f"widths must be distinct positive numbers, not {list(self.widths)}")
+        check_ranges(self, min_proteins=COUNT.or_zero())
 
     @property
     def needs(self) -> frozenset[str]:
         return frozenset({"sequences"})
+
+    @abstractmethod
+    def published_min_proteins(self, aspect: str) -> int: ...
+
+    def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
+        return task.among(sequences_of(proteins).present).valid.rows
+
+    def learnable(self, task: Task, proteins: Proteins) -> tuple[Task, Ints]:
+        """The task and its frequent terms, without training proteins that have none of those."""
+        task = task.among(sequences_of(proteins).present)
+        published = self.published_min_proteins(task.aspect)
+        terms = task.frequent_terms(published if self.min_proteins is None else self.min_proteins)
+        return replace(task, train=task.train.where(task.train.matrix[:, terms].sum(1) > 0)), terms
+
+
+@dataclass(frozen=True)
+class SequenceMethod(SequenceTrained):
+    """A model on convolutions of several widths over one-hot residues."""
+
+    widths: tuple[int, ...] = (8, 16, 24, 32)
+    filters: int = 128  # of each width
+    max_length: int = 2000  # residues read, from the start of a sequence
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_ranges(self, widths=WIDTH, filters=WIDTH, max_length=RESIDUES)
+        if not self.widths or len(set(self.widths)) < len(self.widths):
+            raise GographError(f"widths must be distinct positive numbers, not {list(self.widths)}")
 
     @property
     def residues_read(self) -> int:
@@ -58,9 +80,6 @@ class SequenceMethod(Trained):
 
     @abstractmethod
     def model(self, terms: int) -> SequenceModel: ...
-
-    @abstractmethod
-    def published_min_proteins(self, aspect: str) -> int: ...
 
     def graph(self, task: Task, terms: Ints) -> SparseMatrix | None:
         return None
@@ -70,16 +89,8 @@ class SequenceMethod(Trained):
             return None  # a plugin's own network, whose equations the export does not know
         return PortableSequenceModel(proteins, self.widths, self.filters, self.max_length)
 
-    def validation_rows(self, task: Task, proteins: Proteins) -> Ints:
-        return task.among(sequences_of(proteins).present).valid.rows
-
     def problem(self, task: Task, proteins: Proteins) -> Problem:
-        """Training proteins that have none of the frequent terms are left out."""
-        sequences = sequences_of(proteins)
-        task = task.among(sequences.present)
-        published = self.published_min_proteins(task.aspect)
-        terms = task.frequent_terms(published if self.min_proteins is None else self.min_proteins)
-        task = replace(task, train=task.train.where(task.train.matrix[:, terms].sum(1) > 0))
+        (task, terms), sequences = self.learnable(task, proteins), sequences_of(proteins)
         length = min(self.max_length, sequences.lengths[task.train.rows].max())
         data = SequenceData(encode(sequences, task.train.rows, length), self.graph(task, terms))
         model = self.model(len(terms))
@@ -115,3 +126,8 @@ class SequenceMethod(Trained):
 def sequences_of(proteins: Proteins) -> Sequences:
     assert proteins.sequences is not None  # `needs` is checked first
     return proteins.sequences
+
+
+def log_odds(task: Task, terms: Ints) -> Floats:
+    """[terms] of each term among the training proteins: the best logit for an unknown protein."""
+    return np.float32(special.logit((task.train.counts[terms] + 0.5) / (len(task.train) + 1)))

@@ -19,7 +19,7 @@ EPSILON = 1e-5
 MOMENTUM = 0.9
 
 
-class Training(NamedTuple):
+class TrainingMode(NamedTuple):
     """What a model needs in training mode, where it runs on one shard of the device mesh."""
 
     key: jax.Array
@@ -81,7 +81,7 @@ class SequenceModel(nn.Module):
     dtype: DTypeLike  # of the dense layers; the convolutions are sums of integers
 
     def __call__(
-        self, letters: jax.Array, graph: SparseMatrix | None, training: Training | None = None
+        self, letters: jax.Array, graph: SparseMatrix | None, training: TrainingMode | None = None
     ) -> jax.Array:
         """[batch, terms] float32. Inference passes no graph, and needs the "derived" variables."""
         raise NotImplementedError
@@ -96,7 +96,7 @@ class DeepGOCNNModel(SequenceModel):
 
     @nn.compact
     def __call__(
-        self, letters: jax.Array, graph: SparseMatrix | None, training: Training | None = None
+        self, letters: jax.Array, graph: SparseMatrix | None, training: TrainingMode | None = None
     ) -> jax.Array:
         pooled = SequenceCNN(self.widths, self.filters, normalise=False, name="cnn")(letters)
         xavier = nn.initializers.xavier_uniform()
@@ -116,6 +116,7 @@ class DeepGOAModel(SequenceModel):
     dimension: int
     gcn_width: int | None
     dropout: float
+    term_scale: float = 1.0
 
     def setup(self) -> None:
         self.cnn = SequenceCNN(self.widths, self.filters, True, INITIAL_BIAS)
@@ -124,7 +125,7 @@ class DeepGOAModel(SequenceModel):
         self.term_kernel = self.param("term_kernel", nn.initializers.xavier_uniform(), shape)
         self.gcn = nn.Dense(self.dimension, use_bias=False, dtype=self.dtype)
 
-    def protein_vectors(self, letters: jax.Array, training: Training | None) -> jax.Array:
+    def protein_vectors(self, letters: jax.Array, training: TrainingMode | None) -> jax.Array:
         """Z, [batch, dimension]: the CNN, then two dense layers, each behind a dropout."""
         values = self.cnn(letters, training is not None)
         for layer, dense in enumerate(self.dense):
@@ -142,14 +143,14 @@ class DeepGOAModel(SequenceModel):
         """
         kernel = self.term_kernel.astype(self.dtype)
         if not self.gcn_width:
-            return kernel
-        return product(graph, self.gcn(nn.relu(product(graph, kernel))))
+            return self.term_scale * kernel
+        return self.term_scale * product(graph, self.gcn(nn.relu(product(graph, kernel))))
 
     def derived(self, graph: SparseMatrix | None) -> dict[str, jax.Array]:
         return {"term_vectors": self.term_vectors(graph).astype(jnp.float32)}
 
     def __call__(
-        self, letters: jax.Array, graph: SparseMatrix | None, training: Training | None = None
+        self, letters: jax.Array, graph: SparseMatrix | None, training: TrainingMode | None = None
     ) -> jax.Array:
         stored: jax.Array | None = self.get_variable("derived", "term_vectors")
         terms = self.term_vectors(graph) if stored is None else stored.astype(self.dtype)

@@ -1,22 +1,23 @@
 """DeepGOA's graph over the terms that it learns."""
 
-import jraph
+from typing import Literal, TypeAlias
+
 import numpy as np
 from scipy import sparse
 
 from gograph.core.arrays import Ints
 from gograph.core.task import Task
-from gograph.ops.sparse import SparseMatrix
 
 # The shares of co-annotation and of information content in an edge's weight.
 WEIGHTINGS = {"both": (1, 1), "label": (1, 0), "go": (0, 1)}
 
+Adjacency: TypeAlias = Literal["symmetric", "children", "parents", "rows", "reweighted"]
 
-def term_graph(task: Task, terms: Ints, weighting: str) -> jraph.GraphsTuple:
-    """An edge from each parent t to its child s, of weight n(s) / n(t) + IC(s) / Σ IC(c).
 
-    n counts training proteins, and c runs over the children of t among `terms`. Nodes are
-    positions in `terms`. They carry no features: their one-hot inputs are never built.
+def term_graph(task: Task, terms: Ints, weighting: str) -> sparse.csr_array:
+    """[terms, terms]: for a parent t and its child s, A[t, s] = n(s) / n(t) + IC(s) / Σ IC(c).
+
+    n counts training proteins, and c runs over the children of t among `terms`.
     """
     children, parents = task.ontology.parents[terms][:, terms].nonzero()
     counts = task.train.counts[terms]
@@ -24,21 +25,24 @@ def term_graph(task: Task, terms: Ints, weighting: str) -> jraph.GraphsTuple:
     label, go = WEIGHTINGS[weighting]
     weights = label * counts[children] / counts[parents]
     weights += go * content / np.bincount(parents, content)[parents]
-    return jraph.GraphsTuple(
-        nodes=None,
-        edges=weights.astype(np.float32),
-        senders=parents,
-        receivers=children,
-        globals=None,
-        n_node=np.array([len(terms)]),
-        n_edge=np.array([len(weights)]),
-    )
+    return sparse.csr_array((weights, (parents, children)), (len(terms), len(terms)))
 
 
-def propagation(graph: jraph.GraphsTuple) -> SparseMatrix:
-    """Â = D^-½ (A + Aᵀ + I) D^-½, where D holds the row sums of the bracket."""
-    size = int(graph.n_node[0])
-    directed = sparse.csr_array((graph.edges, (graph.senders, graph.receivers)), (size, size))
-    both_ways = directed + directed.T + sparse.eye_array(size)
-    scale = sparse.diags_array(both_ways.sum(1) ** -0.5)
-    return SparseMatrix.of((scale @ both_ways @ scale).tocsr())
+def propagation(graph: sparse.csr_array, adjacency: Adjacency, share: float) -> sparse.csr_array:
+    """Â, whose row t weighs the terms that t reads. The paper says only "normalised".
+
+    - "symmetric": D^-½ (A + Aᵀ + I) D^-½, where D holds the row sums of the bracket.
+    - "children", "parents": the same of A + I or of Aᵀ + I, so that edges keep a direction.
+    - "rows": D⁻¹ (A + Aᵀ + I), a mean over the term and its neighbours.
+    - "reweighted": as in ML-GCN (Chen et al. 2019), the neighbours together weigh `share`, and the
+      term itself the rest, however many they are.
+    """
+    edges = {"children": graph, "parents": graph.T}.get(adjacency, graph + graph.T)
+    degrees = edges.sum(axis=1)
+    if adjacency == "reweighted":
+        shares = share * (degrees > 0)
+        neighbours = sparse.diags_array(shares / degrees.clip(min=1e-12)) @ edges
+        return (neighbours + sparse.diags_array(1 - shares)).tocsr()
+    looped = edges + sparse.eye_array(len(degrees))
+    scale = sparse.diags_array((1 + degrees) ** -0.5)
+    return (scale @ scale @ looped if adjacency == "rows" else scale @ looped @ scale).tocsr()

@@ -1,0 +1,1 @@
+"""clusDCA: diffusion components of proteins and of terms, and a linear map between them."""

@@ -1,0 +1,1 @@
+"""DEEPred: many small perceptrons on sequence descriptors, each for a few terms."""
