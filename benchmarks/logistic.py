@@ -4,11 +4,15 @@ python -m benchmarks.logistic --data DATASET [--aspect bp] [--out results/logist
 
 scikit-learn's time is extrapolated from a sample of terms, and divided by the number of cores as
 if the terms were shared out perfectly. gograph's time includes compilation.
+
+With `--trimers N` it measures instead the memory that `lr-3mer` needs for N training proteins,
+which are the dataset's own, repeated.
 """
 
 import argparse
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -71,13 +75,36 @@ def measure(data: str, aspect: str, sample: int) -> Figures:
     return {"terms": len(task.terms), "rows": rows}
 
 
+def trimer_memory(data: str, aspect: str, count: int) -> Figures:
+    from gograph.core.task import Labels
+    from gograph.methods.config import load_config
+    from gograph.training.context import FitContext
+
+    dataset = load_dataset(data)
+    task = dataset.tasks[aspect].among(dataset.proteins.sequences.present)
+    chosen = np.arange(count) % len(task.train)
+    proteins = dataset.proteins.without("network").take(task.train.rows[chosen])
+    task = replace(task, train=Labels(np.arange(count), task.train.matrix[chosen]))
+    began = time.perf_counter()
+    # A strong penalty ends the search early. The memory does not depend on it.
+    load_config("lr-3mer", {"c": 1e-6}).fit(task, proteins, FitContext())
+    return {"proteins": count, "seconds": time.perf_counter() - began}
+
+
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--aspect", default="bp")
     parser.add_argument("--sample", type=int, default=100, help="terms that scikit-learn fits")
     parser.add_argument("--out", default="results/logistic.json")
+    parser.add_argument("--trimers", type=int, metavar="N")
     options = parser.parse_args(argv)
+    if options.trimers:
+        job = {"data": str(options.data.resolve()), "aspect": options.aspect}
+        figures = harness.apart(f"{__spec__.name}:trimer_memory", count=options.trimers, **job)
+        harness.show("lr-3mer", [figures])
+        harness.save(options.out, figures)
+        return
     job = {"data": str(options.data.resolve()), "aspect": options.aspect, "sample": options.sample}
     figures = harness.apart(f"{__spec__.name}:measure", **job)
     harness.show(f"{figures['terms']:,} terms, {options.sample} of them sampled", figures["rows"])

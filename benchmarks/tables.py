@@ -1,6 +1,6 @@
 """Trains and scores every method on one dataset, and prints the papers' tables in Markdown.
 
-python -m benchmarks.tables --data DATASET [--table methods|species] [--jobs 4] [--out FOLDER]
+python -m benchmarks.tables --data DATASET [--table methods|species|networks] [--jobs 4]
 
 Finished runs and their scores are kept, so the same command carries on where it stopped. Each
 component is trained once, from the preset of its name, and the ensembles reuse its run.
@@ -20,9 +20,12 @@ from gograph.methods.config import load_config
 from gograph.runs.run import RECORD, open_run
 
 METHODS = (
-    "naive,blast,blast-knn,net-knn,genemania,lr-interpro,lr-3mer,lr-biophysics,dnn-interpro,"
-    "deepgocnn,deepgoplus,deepgoa,deepgraphgo,golabeler,netgo,deepgraphgo-ltr"
+    "naive,blast,blast-knn,net-knn,genemania,clusdca,deepnf,lr-interpro,lr-3mer,lr-biophysics,"
+    "dnn-interpro,deepred,deepgo,deepgocnn,deepgoplus,deepgoa,deepgraphgo,golabeler,netgo,"
+    "deepgraphgo-ltr"
 )
+NETWORK_METHODS = "genemania,clusdca,deepnf,deepgraphgo"  # Table 9
+METRICS = {"fmax": "Fmax", "aupr": "AUPR", "m_aupr": "M-AUPR"}
 PROTOCOL, RESAMPLES = "deepgraphgo", 1000
 
 Plan = dict[str, dict[str, Any]]  # a run's name -> its flags for `gograph train`
@@ -81,17 +84,39 @@ def carry_out(plan: Plan, data: Path, out: Path, jobs: int) -> dict[str, Figures
     return {name: future.result() for name, future in started.items()}
 
 
-def markdown(title: str, figures: dict[str, Figures], group: str | None = None) -> str:
-    """Fmax and AUPR in each aspect, on all test proteins or on a group of the breakdown."""
-    columns = [(metric, aspect) for metric in ("Fmax", "AUPR") for aspect in ASPECTS]
-    rows = [["Run", *(f"{metric} {aspect.upper()}" for metric, aspect in columns)], ["---"] * 7]
+def markdown_table(title: str, header: list[str], rows: list[list[Any]]) -> str:
+    cells = [[f"{v:.3f}" if isinstance(v, float) else str(v) for v in row] for row in rows]
+    lines = [header, ["---"] * len(header), *cells]
+    return f"{title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def markdown(
+    title: str,
+    figures: dict[str, Figures],
+    group: str | None = None,
+    metrics: tuple[str, ...] = ("fmax", "aupr"),
+) -> str:
+    """Some metrics in each aspect, on all test proteins or on a group of the breakdown."""
+    columns = [(metric, aspect) for metric in metrics for aspect in ASPECTS]
+    rows = []
     for name, run in figures.items():
         found = run["aspects"]
         if group:
-            found = {aspect: found[aspect]["groups"].get(group) for aspect in found}
-        cells = [f"{found[a][m.lower()]:.3f}" if found.get(a) else "" for m, a in columns]
-        rows.append([f"`{name}`", *cells])
-    return f"{title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+            found = {aspect: found[aspect]["groups"].get(group) or {} for aspect in found}
+        cells = [found.get(aspect, {}).get(metric) for metric, aspect in columns]
+        cells = ["" if cell is None else cell for cell in cells]
+        rows.append([f"`{name}`", *cells, round(run["train_seconds"])])
+    header = ["Run", *(f"{METRICS[metric]} {aspect.upper()}" for metric, aspect in columns)]
+    return markdown_table(title, [*header, "Training, s"], rows)
+
+
+def by_term(figures: dict[str, Figures], taxon: str, out: Path) -> str:
+    """Table 9. A breakdown's groups lack M-AUPR, so each species is evaluated by itself."""
+    scored = {
+        name: run | {"aspects": gograph.evaluate(out / name, protocol=PROTOCOL, subset=taxon)}
+        for name, run in figures.items()
+    }
+    return markdown(f"Test proteins of taxon {taxon}", scored, metrics=("m_aupr", "aupr"))
 
 
 def against_best(name: str, parts: list[str], figures: dict[str, Figures], out: Path) -> Figures:
@@ -107,9 +132,9 @@ def against_best(name: str, parts: list[str], figures: dict[str, Figures], out: 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--table", choices=("methods", "species"), default="methods")
+    parser.add_argument("--table", choices=("methods", "species", "networks"), default="methods")
     parser.add_argument("--presets", help="presets or config files, with commas; one for Table 6")
-    parser.add_argument("--taxa", default="9606,10090", help="the species of Table 6")
+    parser.add_argument("--taxa", default="9606,10090", help="the species of Tables 6 and 9")
     parser.add_argument("--set", action="append", default=[], metavar="PRESET.KEY=VALUE")
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
     parser.add_argument("--out", type=Path, default="results/tables")
@@ -118,7 +143,8 @@ def main(argv: list[str] | None = None) -> None:
     if options.table == "species":
         plan = species_plan(options.presets or "deepgraphgo", taxa)
     else:
-        presets = (options.presets or METHODS).split(",")
+        usual = NETWORK_METHODS if options.table == "networks" else METHODS
+        presets = (options.presets or usual).split(",")
         plan = methods_plan(presets, out)
     for preset, setting in (change.split(".", 1) for change in options.set):
         if preset not in plan:
@@ -135,6 +161,8 @@ def main(argv: list[str] | None = None) -> None:
             )
             for taxon in taxa
         ]
+    elif options.table == "networks":
+        tables = [by_term(figures, taxon, out) for taxon in taxa]
     else:
         shown = {Path(preset).stem: figures[Path(preset).stem] for preset in presets}
         tables = [

@@ -15,6 +15,7 @@ def test_every_experiment_names_real_configs():
     methods = {key: list(map(load_config, names)) for key, names in experiments.EXPERIMENTS.items()}
     assert [method.edges for method in methods["ablation"][:4]] == ["both", "go", "label", "none"]
     assert [method.dimension for method in methods["dimension"]] == [16, 32, 64, 128, 256]
+    assert methods["comparison"][1].components["deepgocnn"].filters == 128
 
 
 def test_the_table_is_the_mean_over_different_80_20_splits(tmp_path, monkeypatch):

@@ -13,10 +13,13 @@ from pathlib import Path
 import numpy as np
 
 import gograph
+from gograph.metrics.protocols import MIN_PROTEINS
 
 HERE = Path(__file__).parent
+# These would choose their terms by other counts, and are made to learn the ones that are scored.
+OTHER_NETWORKS = [f"{HERE}/deepgoplus-128.toml", "deepgo", "deepred"]
 EXPERIMENTS = {
-    "comparison": ["deepgoa", "deepgocnn", "deepgoplus", "blast", "naive"],  # Table 1
+    "comparison": ["deepgoa", *OTHER_NETWORKS, "blast", "naive"],  # Table 1
     "ablation": ["deepgoa", "deepgoa-go", "deepgoa-label", "deepgoa-cnn", "naive"],  # Table 3
     "dimension": [f"{HERE}/dimension-{size}.toml" for size in (16, 32, 64, 128, 256)],  # Figure 2
 }
@@ -29,9 +32,11 @@ def scores(options: argparse.Namespace, config: str, aspect: str, repeat: int) -
     data, run = folder / "data", folder / f"{Path(config).stem}-{aspect}"
     result = folder / f"{run.name}.json"
     if not data.exists():
-        files = {name: getattr(options, name) for name in ("ontology", "annotations", "sequences")}
+        flags = ("ontology", "annotations", "sequences", "evidence")
+        files = {name: getattr(options, name) for name in flags}
         gograph.prepare(**files, split="random", fractions=FRACTIONS, seed=repeat, out=data)
-    gograph.train(out=run, data=data, config=config, aspect=aspect)
+    settings = {"min_proteins": MIN_PROTEINS[aspect]} if config in OTHER_NETWORKS else {}
+    gograph.train(out=run, data=data, config=config, aspect=aspect, set=settings)
     if not result.exists():
         gograph.evaluate(run, protocol="deepgoa", subset="sequence", json=result)
     return [json.loads(result.read_text())[aspect][metric] for metric in METRICS]
@@ -48,6 +53,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--ontology", required=True)
     parser.add_argument("--annotations", required=True, nargs="+")
     parser.add_argument("--sequences", required=True, nargs="+")
+    parser.add_argument("--evidence", help="the codes that count in a GAF, or all")
     parser.add_argument("--aspect", default="mf,bp,cc")
     parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--out", required=True, type=Path)

@@ -49,6 +49,13 @@ def test_table_6_trains_on_one_species_and_on_the_others(toy, data, tmp_path):
         assert f"| `{name}` | 0." in (tmp_path / "species.md").read_text()
 
 
+def test_table_9_has_each_species_term_centric_figures(data, tmp_path):
+    tables.main(["--data", data, "--out", str(tmp_path), "--table=networks", "--presets=net-knn"])
+    found = gograph.evaluate(tmp_path / "net-knn", protocol="deepgraphgo", subset=10090)
+    row = " | ".join(f"{found[a][m]:.3f}" for m in ("m_aupr", "aupr") for a in ("mf", "bp", "cc"))
+    assert f"| `net-knn` | {row} |" in (tmp_path / "networks.md").read_text().split("10090")[1]
+
+
 def test_the_logistic_benchmark_compares_like_with_like(data, tmp_path):
     logistic.main(["--data", data, "--sample", "3", "--out", str(tmp_path / "out.json")])
     converged = json.loads((tmp_path / "out.json").read_text())["rows"][-1]
