@@ -23,7 +23,7 @@ from gograph.formats.obo import read_obo
 from gograph.runs.bundle import Bundle
 
 
-class Block(NamedTuple):
+class AnnotatedBlock(NamedTuple):
     """Some proteins, and what results are given for: they, or the genes that they complete."""
 
     proteins: Predictions
@@ -77,7 +77,7 @@ class Annotation:
             return self.gene_models.genes_of(protein)
         return self._gene_table.get(protein, [])
 
-    def blocks(self, targets: Targets) -> Iterator[Block]:
+    def blocks(self, targets: Targets) -> Iterator[AnnotatedBlock]:
         if self._gene_file:
             self._merger = GeneMerger(targets.names, self.genes_of, self._gene_file)
         with progress("Annotating proteins", len(targets.names)) as advance:
@@ -87,7 +87,7 @@ class Annotation:
                     pairs = self._release(pairs) if self._release else pairs
                     self._uncalibrated |= bool(np.isnan(pairs.probability).any())
                     subjects = self._merger(pairs, routes) if self._merger else (pairs, routes)
-                    yield Block(pairs, routes, *subjects)
+                    yield AnnotatedBlock(pairs, routes, *subjects)
                     advance(len(routes.ids))
 
     def notices(self, probabilities: bool = True) -> list[str]:

@@ -87,13 +87,14 @@ def append_queries(
     if features and proteins.signatures:
         found = _signatures(proteins.signatures, features, find, open_rows, report)
         proteins = replace(proteins, signatures=found)
-    if embeddings and reference.embeddings:
-        vectors = _embeddings(reference.embeddings, embeddings, find, open_rows, report)
-        proteins = replace(proteins, embeddings=vectors)
     for path in expand(hits):
         among = finder(reference.index)
         listed = gather_hits(path, find, among, report, proteins.hits, may_be_empty=True)
         proteins = replace(proteins, hits=listed)
+    # The vectors come last, so that they are not in memory while the hits are sorted.
+    if embeddings and reference.embeddings:
+        vectors = _embeddings(reference.embeddings, embeddings, find, open_rows, report)
+        proteins = replace(proteins, embeddings=vectors)
     for line in report.lines():
         say(line)
     return proteins, rows

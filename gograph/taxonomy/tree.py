@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gograph.core.arrays import Ints
+
 DATA = Path(__file__).parent / "data"
 
 ROOT, CELLULAR, VIRUSES = 1, 131567, 10239
@@ -24,7 +26,9 @@ class TaxonTree:
     def __init__(self) -> None:
         self._file = pq.ParquetFile(DATA / "tree.parquet")
         table = self._file.read(["step", "children", "rank"])
-        steps, children = (np.from_dlpack(column.combine_chunks()) for column in table.columns[:2])
+        # Arrow's own `to_numpy` would import pandas, which takes longer than all the rest.
+        steps: Ints = np.asarray(np.from_dlpack(table["step"].combine_chunks()), np.int32)
+        children = np.from_dlpack(table["children"].combine_chunks())
         self.taxa = np.cumsum((steps >> 1) ^ -(steps & 1), dtype=np.int32)  # zigzag differences
         self.ranks = table["rank"]
         self._last_child = np.cumsum(children, dtype=np.int32)
