@@ -163,7 +163,7 @@ def _run_as_absl_app(call: Callable[[], None]) -> None:
         return argv
 
     try:
-        app.run(lambda argv: call(), ["gograph"], parse)
+        app.run(lambda argv: call(), ["gograph"], flags_parser=parse)
     except SystemExit as stop:  # absl ends every call with one
         if stop.code:
             raise

@@ -127,7 +127,7 @@ def diffusion_components(
     count = networks[0].shape[0]
     walks = random_walks(networks, shares, landmarks, seed, inward=False)
     sizes = np.array(walks.sizes)
-    weights = np.sqrt(sizes / sizes.clip(max=landmarks or None), dtype=np.float32)
+    weights = np.sqrt(sizes / sizes.clip(max=landmarks or count), dtype=np.float32)
     table = _logarithms(walks.table, count, weights[walks.networks, None])
     key, dimension = jax.random.key(seed), min(dimension, count)
     return np.asarray(_leading_vectors(table, walks.nodes, key, walks.sizes, count, dimension))

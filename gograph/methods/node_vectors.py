@@ -136,7 +136,7 @@ class NodeVectorMethod(NetKNN):
                     embedded[taxon] = self.embed(own).astype(np.float16)
             if len(terms) and taxon in embedded:
                 vectors, labelled = embedded[taxon], np.searchsorted(rows, train.rows)
-                examples = np.float32(vectors), labelled, terms, train.matrix[:, terms]
+                examples = vectors.astype(np.float32), labelled, terms, train.matrix[:, terms]
                 model = learn(SpeciesExamples(*examples))
                 models[str(taxon)] = model | {"rows": rows, "vectors": vectors, "terms": terms}
         if not models:

@@ -120,7 +120,7 @@ class SubgraphBatches:
         self._labels = labels.matrix[:, terms]
         self._graph = Graph(edges, sparse.csr_array((len(proteins), 0), dtype=bool), None)
         self._batch_size, self._hops, self._rng = batch_size, hops, rng
-        self._features = {"row": np.arange(len(proteins), dtype=np.int32)}
+        self._features: dict[str, np.ndarray] = {"row": np.arange(len(proteins), dtype=np.int32)}
         if proteins.signatures:
             self._features["signatures"] = _numbered(proteins.signatures.matrix)
         if proteins.embeddings:
@@ -162,8 +162,8 @@ class SubgraphBatches:
             senders=edges.col.astype(np.int32),
             receivers=edges.row.astype(np.int32),
             globals=None,
-            n_node=np.int32([len(nodes)]),
-            n_edge=np.int32([edges.nnz]),
+            n_node=np.array([len(nodes)], np.int32),
+            n_edge=np.array([edges.nnz], np.int32),
         )
 
 

@@ -30,7 +30,7 @@ def fit_mapping(examples: SpeciesExamples, term_vectors: Floats, seed: int) -> S
     weights, bias, left_out = _linear_model(
         examples.vectors, sums, term_vectors, groups, known[sample], truth - frequency
     )
-    log_odds = np.float32(special.logit((counts + 0.5) / (len(known) + 1)))
+    log_odds = special.logit((counts + 0.5) / (len(known) + 1)).astype(np.float32)
     slopes, shifts = _logistic_curves(left_out, truth, log_odds, groups)
     return {
         "weights": np.asarray(weights),

@@ -179,7 +179,7 @@ def _logits(model: DeepGOModel, member: tuple[Variables, TermPairs], inputs: Tre
 
 
 def _term_pairs(ontology: Ontology, terms: Ints) -> TermPairs:
-    return TermPairs(*np.int32(ontology.ancestors[terms][:, terms].nonzero()))
+    return TermPairs(*np.array(ontology.ancestors[terms][:, terms].nonzero(), np.int32))
 
 
 def _network_vectors(embedding: State, proteins: Proteins, rows: Ints) -> Floats:

@@ -79,7 +79,9 @@ class GeneMANIA(NetKNN):
 
         def compute(positions: Ints) -> Floats:
             block = np.zeros((len(positions), len(task.terms)), np.float32)
-            undecided = np.float32(nodes[positions] >= 0)  # the share that no label decides
+            undecided = (nodes[positions] >= 0).astype(
+                np.float32
+            )  # the share that no label decides
             entries = sources[positions].tocoo()
             for region in np.unique(region_of[entries.col]).tolist():
                 own = np.unique(entries.row[region_of[entries.col] == region])

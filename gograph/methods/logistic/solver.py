@@ -125,8 +125,8 @@ def _step_lengths(
 
     def overshoots(length: jax.Array) -> jax.Array:
         points = (at.logits + part * length * along.logits for part in (0.5, 1))
-        errors = sum(loss.slope(point, positives, design.repeats - positives) for point in points)
-        slope = column_dots(errors / 2, along.logits)
+        half_way, end = (loss.slope(each, positives, design.repeats - positives) for each in points)
+        slope = column_dots((half_way + end) / 2, along.logits)
         return (slope + linear + 0.75 * length * quadratic > 0) & (length > first / 64)
 
     def halve(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
@@ -199,7 +199,7 @@ def _design(
     weights, so they are one feature with 1 / m of the penalty.
     """
     rows, columns = np.arange(features.shape[0]), np.arange(features.shape[1])
-    if features.dtype == bool:
+    if isinstance(features, sparse.csr_array) and features.dtype == bool:
         kept, rows = _distinct(features)
         features = features[kept]
         kept, columns = _distinct(features.T.tocsr())

@@ -130,4 +130,5 @@ def sequences_of(proteins: Proteins) -> Sequences:
 
 def log_odds(task: Task, terms: Ints) -> Floats:
     """[terms] of each term among the training proteins: the best logit for an unknown protein."""
-    return np.float32(special.logit((task.train.counts[terms] + 0.5) / (len(task.train) + 1)))
+    shares = (task.train.counts[terms] + 0.5) / (len(task.train) + 1)
+    return special.logit(shares).astype(np.float32)

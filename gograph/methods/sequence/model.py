@@ -144,6 +144,7 @@ class DeepGOAModel(SequenceModel):
         kernel = self.term_kernel.astype(self.dtype)
         if not self.gcn_width:
             return self.term_scale * kernel
+        assert graph is not None
         return self.term_scale * product(graph, self.gcn(nn.relu(product(graph, kernel))))
 
     def derived(self, graph: SparseMatrix | None) -> dict[str, jax.Array]:
