@@ -5,7 +5,8 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint benchmark
 
 demo: $(VENV)/.installed
-	$(BIN)/gograph demo
+	$(BIN)/gograph predict --fasta examples/proteins.faa --taxon "Homo sapiens" \
+		--out results/terms.tsv --report results/report.html
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

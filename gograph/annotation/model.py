@@ -27,6 +27,7 @@ from gograph.formats.text import Paths
 from gograph.methods.config import method_to_dict
 from gograph.methods.registry import Plugins, load_plugins
 from gograph.ops import runtime
+from gograph.runs.builtin import builtin_folder
 from gograph.runs.bundle import Bundle, load_bundle
 from gograph.runs.run import Run
 
@@ -190,8 +191,7 @@ def load(run: ModelSource = None, plugin: Plugins = ()) -> LoadedModel:
     """
     load_plugins(plugin)
     runtime.start()
-    if run is None:
-        raise GographError("no model was given; give the folder of a run as --run")
+    run = builtin_folder() if run is None else run
     if isinstance(run, str | os.PathLike):
         return LoadedModel(load_bundle(run), Path(run))
     return LoadedModel(run) if isinstance(run, Bundle) else LoadedModel(run.bundle, run.folder)

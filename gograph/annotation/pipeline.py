@@ -10,6 +10,7 @@ from gograph.annotation.organisms import Organisms
 from gograph.annotation.probability import NO_PROBABILITY
 from gograph.annotation.releases import ReleaseMap
 from gograph.annotation.scoring import aspects_of, scored_blocks
+from gograph.annotation.screening import NOT_A_PROTEIN
 from gograph.annotation.targets import EvidenceFiles, Targets
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
@@ -70,6 +71,7 @@ class Annotation:
         self.subject = "gene" if self._gene_file else "protein"
         self._merger: GeneMerger | None = None
         self._refused: list[str] = []
+        self._odd: list[str] = []
         self._uncalibrated = False
 
     def genes_of(self, protein: str) -> list[str]:
@@ -85,6 +87,7 @@ class Annotation:
                 self._refused += batch.names[batch.refusals != ""].tolist()
                 for pairs, routes in scored_blocks(self.bundle, batch, self.cuts, self.organisms):
                     pairs = self._release(pairs) if self._release else pairs
+                    self._odd += routes.ids[routes.notes == NOT_A_PROTEIN].tolist()
                     self._uncalibrated |= bool(np.isnan(pairs.probability).any())
                     subjects = self._merger(pairs, routes) if self._merger else (pairs, routes)
                     yield AnnotatedBlock(pairs, routes, *subjects)
@@ -97,6 +100,11 @@ class Annotation:
             lines.append(
                 f"{len(self._refused):,} sequences get no terms, being too short, or nearly all X "
                 f"or one letter: {examples(self._refused)}{', …' if self._refused[3:] else '.'}"
+            )
+        if self._odd:
+            lines.append(
+                f"{len(self._odd):,} sequences get no terms, having no homologue and reading like "
+                f"shuffled ones: {examples(self._odd)}{', …' if self._odd[3:] else '.'}"
             )
         if self._release:
             lines.append(self._release.notice)

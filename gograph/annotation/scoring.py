@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from gograph import metrics
 from gograph.annotation.organisms import Organisms
-from gograph.annotation.probability import probabilities
+from gograph.annotation.probability import Probabilities
+from gograph.annotation.screening import NOT_A_PROTEIN
 from gograph.annotation.targets import TargetBatch
 from gograph.core.arrays import Ints, Strings, padded_blocks
 from gograph.core.errors import GographError
@@ -92,8 +93,14 @@ def score_batch(
     routes = {aspect: np.full(len(taxa), UNSCORED, object) for aspect in aspects}
     via = {aspect: np.full(len(taxa), "", object) for aspect in routes}
     organisms.expect(taxa)
+    notes = batch.notes(bundle)
     if len(rows):
         proteins = complete_evidence(bundle.method, proteins, rows, bundle.proteins)
+        if bundle.decoy_filter:
+            odd = bundle.decoy_filter.rejects(proteins, rows)
+            notes[positions[odd]] = NOT_A_PROTEIN
+            positions, rows = positions[~odd], rows[~odd]
+    if len(rows):
         taxa[positions] = organisms.taxa_of(proteins, rows)
         for aspect in routes:
             scores[aspect] = propagated(
@@ -101,7 +108,7 @@ def score_batch(
             )
             named = route_names(scores[aspect], proteins)
             routes[aspect][positions], via[aspect][positions] = named
-    told = Routes(batch.names, routes, via, batch.notes(bundle))
+    told = Routes(batch.names, routes, via, notes)
     return ScoredBatch(positions, proteins, rows, scores, taxa, told)
 
 
@@ -120,6 +127,10 @@ def scored_blocks(
     # A block also holds the unusable targets that lie before the next block's first protein.
     starts = np.concatenate([[0], scored.positions[1:], [len(given)]])
     height = min(each.chunk_rows for each in scored.scores.values())
+    probabilities = {
+        aspect: Probabilities(bundle, aspect, proteins, rows, scores.terms)
+        for aspect, scores in scored.scores.items()
+    }
     for part, padded in padded_blocks(len(rows), height):
         targets = slice(starts[part[0]], starts[part[-1] + 1])
         empty = Predictions.none(bundle.ontology, batch.names[targets], given[targets])
@@ -133,9 +144,7 @@ def scored_blocks(
                     scored.positions[part][protein] - targets.start,
                     scores.terms[column],
                     values[pairs],
-                    probabilities(
-                        bundle, aspect, proteins, rows[part], scores.terms, values, pairs
-                    ),
+                    probabilities[aspect](part, values, pairs),
                     _donors(bundle, aspect, scores.take(part), pairs),
                 )
             )

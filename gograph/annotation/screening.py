@@ -6,6 +6,7 @@ from gograph.core.evidence import UNKNOWN_RESIDUE
 
 SHORTEST = 10  # known residues
 NEARLY_ALL = 0.8
+NOT_A_PROTEIN = "not annotated: it has no homologue, and reads like a shuffled sequence"
 
 
 def too_little(sequence: bytes) -> str:

@@ -18,7 +18,6 @@ COLUMNS = {
     "test": ("Test", ","),
     "valid_fmax": ("Validation Fmax", ".3f"),
     "threshold": ("Threshold", ".2f"),
-    "valid_precision": ("Precision there", ".2f"),
     "seconds": ("Seconds", ",.1f"),
 }
 

@@ -232,7 +232,10 @@ def _embeddings(
 ) -> Embeddings:
     given = gather_embeddings(path, find, report)
     widths = given.vectors.shape[1], old.vectors.shape[1]
-    if widths[0] != widths[1] or (given.model and old.model and given.model != old.model):
+    models = {each.model.removesuffix(":mean") for each in (given, old)} - {
+        ""
+    }  # the default pooling
+    if widths[0] != widths[1] or len(models) > 1:
         raise GographError(
             f"{path} has vectors of width {widths[0]} from {given.model or 'an unnamed model'}, "
             f"but the model was trained on width {widths[1]} from {old.model or 'another'}; "

@@ -26,8 +26,12 @@ _COLUMNS = ("qseqid", "sseqid", "bitscore", "pident", "evalue", "qstart", "qend"
 _SHAPE = re.compile(r"shape (\d+)/(\d+)")
 
 
+def is_installed() -> bool:
+    return shutil.which("diamond") is not None
+
+
 def require_diamond() -> None:
-    if not shutil.which("diamond"):
+    if not is_installed():
         raise GographError(
             f"this needs a homology search, and DIAMOND is not installed; install it ({INSTALL}), "
             "or give your own search's output as --hits"

@@ -35,6 +35,11 @@ class Method(ABC):
         return frozenset()
 
     @property
+    def alternatives(self) -> frozenset[str]:
+        """Kinds among `needs` of which any one is enough to predict, if the rest cannot be had."""
+        return frozenset()
+
+    @property
     def residues_read(self) -> int | None:
         """The length at which it cuts sequences short, if it does."""
         return None

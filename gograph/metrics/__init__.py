@@ -3,11 +3,11 @@
 from gograph.metrics.dense import aupr, m_aupr, precision_recall, smin, term_auc
 from gograph.metrics.hierarchy import propagate
 from gograph.metrics.information import information_accretion
-from gograph.metrics.validation import calibration, fmax, weighted_fmax
+from gograph.metrics.validation import best_threshold, fmax, weighted_fmax
 
 __all__ = [
     "aupr",
-    "calibration",
+    "best_threshold",
     "fmax",
     "information_accretion",
     "m_aupr",

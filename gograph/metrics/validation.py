@@ -14,7 +14,7 @@ from gograph.metrics.bootstrap import samples
 from gograph.metrics.dense import THRESHOLDS, precision_recall
 from gograph.metrics.hierarchy import propagate
 from gograph.metrics.pairs import ROWS, Pairs, block_of, true_pairs
-from gograph.metrics.thresholds import Curve, Sweep, cuts_of, ratio
+from gograph.metrics.thresholds import Curve, Sweep, cuts_of
 
 
 @overload
@@ -64,15 +64,10 @@ def weighted_fmax(
     return fmax(scores, labels, weights, thresholds=thresholds)  # type: ignore[arg-type]
 
 
-def calibration(scores: Scores, labels: Labels, ontology: Ontology) -> tuple[float, Floats]:
-    """For propagated scores, the threshold of Fmax and the precision at 0, 0.01, … 1.
-
-    Precision is the share of all pairs at or above a score that are true. It is made to never
-    fall as the score rises, since the few pairs at the top give a noisy share.
-    """
+def best_threshold(scores: Scores, labels: Labels, ontology: Ontology) -> float:
+    """The threshold above 0 at which the propagated scores reach their Fmax."""
     curve = _curve(propagate(scores, ontology), labels)
-    precision = np.maximum.accumulate(ratio(curve.correct, curve.predicted)[0])
-    return float(THRESHOLDS[1 + curve.f[0, 1:].argmax()]), precision.astype(np.float32)
+    return float(THRESHOLDS[1 + curve.f[0, 1:].argmax()])
 
 
 def _curve(

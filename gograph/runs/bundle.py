@@ -1,12 +1,16 @@
 """The model bundle: a folder that holds all that prediction needs, so a copy works alone."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gograph.core.arrays import Floats, Ints
+from gograph.calibration.decoys import DecoyFilter
+from gograph.calibration.probability import Calibration
+from gograph.core.arrays import Ints
 from gograph.core.errors import GographError
 from gograph.core.files import (
     PathLike,
@@ -29,6 +33,8 @@ FORMAT_VERSION = 2
 BUNDLE = "model"  # its folder inside a run
 INDEX = "bundle.json"
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -37,7 +43,7 @@ class Model:
     task: Task
     state: State
     threshold: float  # of the best Fmax of propagated scores on validation proteins
-    precision: Floats  # [101] on those proteins, at scores of at least 0, 0.01, … 1
+    calibration: Calibration | None = None  # format 1 stored none
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +52,8 @@ class Bundle:
     proteins: Proteins  # the dataset's, with only the evidence that the method uses
     ontology: Ontology
     models: dict[str, Model]  # by aspect
+    decoy_filter: DecoyFilter | None = None  # for a method that uses vectors which gograph makes
+    description: dict[str, Any] = field(default_factory=dict)  # for people: sources and credits
 
     def scores(self, aspect: str, proteins: Proteins, rows: Ints) -> Scores:
         """The method's own scores, not propagated. `proteins` begins with the bundle's."""
@@ -75,9 +83,11 @@ def save_bundle(bundle: Bundle, path: PathLike) -> None:
     index = {
         "config": method_to_dict(bundle.method),
         "aspects": {
-            aspect: {"threshold": model.threshold, "precision": model.precision.tolist()}
+            aspect: {"threshold": model.threshold, "calibration": _listed(model.calibration)}
             for aspect, model in bundle.models.items()
         },
+        "decoy_filter": _listed(bundle.decoy_filter),
+        "description": bundle.description,
     }
     tasks = (model.task for model in bundle.models.values())
     with replacing_in(path, lambda folder: own_files(folder / INDEX)) as draft:
@@ -99,11 +109,26 @@ def load_bundle(path: PathLike) -> Bundle:
             tasks[aspect],
             load_tensors(folder / f"{aspect}.safetensors")[0],
             entry["threshold"],
-            np.asarray(entry["precision"], np.float32),
+            _from_lists(Calibration, entry.get("calibration")),
         )
         for aspect, entry in index["aspects"].items()
     }
-    return Bundle(method_from_dict(index["config"]), contents.proteins, contents.ontology, models)
+    return Bundle(
+        method_from_dict(index["config"]),
+        contents.proteins,
+        contents.ontology,
+        models,
+        _from_lists(DecoyFilter, index.get("decoy_filter")),
+        index.get("description", {}),
+    )
+
+
+def _listed(arrays: Calibration | DecoyFilter | None) -> dict[str, Any] | None:
+    return arrays and {name: array.tolist() for name, array in arrays._asdict().items()}
+
+
+def _from_lists(kind: Callable[..., T], lists: dict[str, Any] | None) -> T | None:
+    return kind(**{name: np.array(values) for name, values in lists.items()}) if lists else None
 
 
 def find_bundle(path: Path) -> Path:

@@ -4,15 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 
+from gograph.calibration import decoys
+from gograph.calibration.decoys import DecoyFilter
 from gograph.core.arrays import Ints
 from gograph.core.errors import GographError
+from gograph.core.evidence import Hits, Sequences
 from gograph.core.progress import say
 from gograph.core.proteins import Proteins
+from gograph.esm.hub import WeightsUnavailableError
+from gograph.homology.diamond import INSTALL, is_installed
 from gograph.homology.search import require_search, search_hits, unsearched
 from gograph.methods.base import Method
 from gograph.methods.config import method_to_dict
 
 _PREPARE_FLAGS = {"signatures": "--features", "embeddings": "--sequences or --embeddings"}
+WITHOUT_HITS = (
+    "DIAMOND is not installed, so these scores come from embeddings alone. They are less accurate, "
+    f"above all for specific terms, and name no donor proteins. To use homologues too: {INSTALL}"
+)
+WITHOUT_VECTORS = (
+    "These scores come from homologues alone, and a protein with no hit gets none, because {}"
+)
 
 
 def check_needs(method: Method, proteins: Proteins) -> None:
@@ -44,20 +56,55 @@ def complete_evidence(
 
     `reference` is the table that new proteins were appended to, if any were.
     """
-    reference = reference or proteins
-    to_embed = _rows_to_embed(proteins, rows)
-    if len(to_embed):
-        assert proteins.embeddings is not None
-        from gograph.esm.embed import ensure_embeddings
-
-        # Whose hits are needed can depend on who has a vector. Searching first, as if they all
-        # had, finds out that DIAMOND is missing before the longer work.
-        present = proteins.embeddings.present.copy()
-        present[to_embed] = True
+    reference, to_embed = reference or proteins, _rows_to_embed(proteins, rows)
+    # Whose hits are needed can depend on who has a vector. Searching first, as if all had theirs,
+    # finds out that DIAMOND is missing before the longer work of embedding.
+    expected = proteins
+    if proteins.embeddings and len(to_embed):
+        present = proteins.embeddings.present | np.isin(np.arange(len(proteins)), to_embed)
         expected = replace(proteins, embeddings=replace(proteins.embeddings, present=present))
-        searched = search_hits(proteins, method.hit_rows(expected, rows), reference, method.needs)
-        return ensure_embeddings(searched, to_embed)
-    return search_hits(proteins, method.hit_rows(proteins, rows), reference, method.needs)
+    to_search = unsearched(proteins, method.hit_rows(expected, rows))
+    can_search = not len(to_search) or is_installed() or "hits" not in method.alternatives
+    if can_search:
+        proteins = search_hits(proteins, to_search, reference, method.needs)
+    else:
+        say(WITHOUT_HITS)
+        hits = proteins.hits or Hits.unsearched(len(proteins))
+        proteins = replace(proteins, hits=replace(hits, searched=np.ones(len(proteins), bool)))
+    if not len(to_embed):
+        return proteins
+    from gograph.esm.embed import ensure_embeddings
+
+    try:
+        return ensure_embeddings(proteins, to_embed)
+    except WeightsUnavailableError as error:
+        if not (can_search and "embeddings" in method.alternatives):
+            raise
+        say(WITHOUT_VECTORS.format(error))
+        return proteins
+
+
+def fit_decoy_filter(method: Method, proteins: Proteins) -> DecoyFilter | None:
+    """A filter for shuffled sequences, if the method uses vectors and gograph can make more."""
+    given, sequences = proteins.embeddings, proteins.sequences
+    if not ("embeddings" in method.needs and given and given.model and sequences):
+        return None
+    real, originals = decoys.training_rows(proteins)
+    if not len(originals):
+        return None
+    from gograph.esm.embed import ensure_embeddings
+
+    shuffled = Sequences.of(decoys.shuffled([sequences[row] for row in originals]))
+    table = replace(
+        proteins.take(originals), sequences=shuffled, embeddings=given.empty(len(originals))
+    )
+    try:
+        made = ensure_embeddings(table, np.arange(len(table))).embeddings
+    except WeightsUnavailableError as error:
+        say(f"The model will not recognise shuffled sequences, as none could be embedded: {error}")
+        return None
+    assert made is not None
+    return DecoyFilter.fit(given.vectors[real], made.vectors)
 
 
 def _rows_to_embed(proteins: Proteins, rows: Ints) -> Ints:

@@ -18,7 +18,7 @@ from gograph.homology.search import search_hits
 from gograph.methods.base import State
 from gograph.methods.trained import Trained
 from gograph.runs.bundle import Bundle, DivergedError, load_bundle
-from gograph.runs.evidence import embed_reference
+from gograph.runs.evidence import embed_reference, fit_decoy_filter
 from gograph.runs.folder import RunFolder, locked
 from gograph.runs.history import EventLog, History, event_files
 from gograph.runs.plan import Plan
@@ -135,10 +135,14 @@ class Training:
     ) -> None:
         method, dataset = self.plan.method, self.plan.dataset
         results: dict[str, dict[str, Any]] = {"seconds": seconds}
-        models = {}
+        models, split = {}, dataset.manifest.get("settings", {}).get("split", {}).get("kind", "")
         for name, task in self.plan.tasks.items():
-            models[name], figures = validate(method, states[name], task, proteins, *rows[name])
+            models[name], figures = validate(
+                method, states[name], task, proteins, *rows[name], split
+            )
             for key, value in figures.items():
                 results.setdefault(key, {})[name] = value
         reference = method.evidence_to_save(replace(proteins, hits=dataset.proteins.hits))
-        self.folder.commit(progress, results, Bundle(method, reference, dataset.ontology, models))
+        decoy_filter = fit_decoy_filter(method, proteins)
+        bundle = Bundle(method, reference, dataset.ontology, models, decoy_filter)
+        self.folder.commit(progress, results, bundle)

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from gograph import metrics
+from gograph.calibration.novelty import new_protein_weights, well_sampled_clades
+from gograph.calibration.probability import Calibration, held_out_calls, protein_features
 from gograph.core.arrays import Ints
 from gograph.core.errors import GographError
 from gograph.core.proteins import Proteins
@@ -40,9 +42,12 @@ def fixed_rows(task: Task, proteins: Proteins, subset: str) -> Ints:
 
 
 def validate(
-    method: Method, state: State, task: Task, proteins: Proteins, own: Ints, fixed: Ints
+    method: Method, state: State, task: Task, proteins: Proteins, own: Ints, fixed: Ints, split: str
 ) -> tuple[Model, dict[str, Any]]:
-    """The model, calibrated on its `own` validation proteins, and its figures for `run.json`."""
+    """The model, calibrated on its `own` validation proteins, and its figures for `run.json`.
+
+    `split` is the kind of split that held the validation proteins out.
+    """
     rows = np.union1d(own, fixed)
     scores = checked(method.predict(state, task, proteins, rows), task.aspect)
     if len(scores) * len(scores.terms) <= HELD_CELLS:
@@ -52,7 +57,13 @@ def validate(
         labels = task.valid.where(np.isin(task.valid.rows, chosen))
         return scores.take(np.searchsorted(rows, chosen)), labels
 
-    threshold, precision = metrics.calibration(*among(own), task.ontology)
+    threshold = metrics.best_threshold(*among(own), task.ontology)
+    state = dict(state)
+    # A method that holds out proteins of its own has more to calibrate on than this.
+    found = state.pop("calibration", None)
+    calibration = Calibration(**found) if found else _calibrate(method, task, proteins, *among(own))
+    if calibration and not found and split not in ("time", "cluster"):
+        calibration = calibration.for_new_proteins(task.aspect)
     fmax = metrics.fmax(*among(own))
     figures = {
         "valid_fmax": fmax,
@@ -61,4 +72,15 @@ def validate(
         "fixed_proteins": len(fixed),
         "fixed_subset": "all" if len(fixed) == len(task.valid) else "network",
     }
-    return Model(task, state, threshold, precision), figures
+    return Model(task, state, threshold, calibration), figures
+
+
+def _calibrate(
+    method: Method, task: Task, proteins: Proteins, scores: Scores, labels: Labels
+) -> Calibration | None:
+    rows, clades = labels.rows, well_sampled_clades(proteins.taxa[task.train.rows])
+    hit_rows = method.hit_rows(proteins, rows)
+    features = protein_features(proteins, rows, method.needs, hit_rows, task, clades)
+    weights = new_protein_weights(labels.matrix, task.ontology, task.aspect)
+    scores = metrics.propagate(scores, task.ontology)
+    return Calibration.fit(held_out_calls(scores, labels.matrix, features, weights, task), clades)

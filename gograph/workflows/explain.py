@@ -7,8 +7,9 @@ import numpy as np
 
 from gograph.annotation.model import ModelSource, load
 from gograph.annotation.organisms import Organisms, has_lineage, sample_of
-from gograph.annotation.probability import NO_PROBABILITY, probabilities
+from gograph.annotation.probability import NO_PROBABILITY, Probabilities
 from gograph.annotation.scoring import aspects_of, propagated, route_names
+from gograph.annotation.screening import NOT_A_PROTEIN
 from gograph.annotation.targets import (
     JOINED,
     EvidenceFiles,
@@ -147,6 +148,8 @@ def explain_row(
         asked.setdefault(ASPECTS[ontology.aspects[term]], []).append(term)
     aspects = aspects_of(bundle, asked or None)
     proteins = complete_evidence(bundle.method, proteins, rows, bundle.proteins)
+    if bundle.decoy_filter and bundle.decoy_filter.rejects(proteins, rows)[0]:
+        raise GographError(f"{proteins.ids[row]} is {NOT_A_PROTEIN}")
     if len(bundle.method.hit_rows(proteins, rows)):
         kinds.add("hits")
     singles = list(occlusion.clues(proteins, row, kinds, bundle.method.residues_read))
@@ -205,8 +208,8 @@ def _probabilities(
     """
     columns = np.flatnonzero(np.isin(terms, bundle.ontology.ancestors[chosen].indices))
     pairs, found = (np.zeros(len(columns), int), columns), np.full(values.shape[1], np.nan)
-    block = values[:, terms]
-    found[terms[columns]] = probabilities(bundle, aspect, proteins, rows, terms, block, pairs)
+    block, chances = values[:, terms], Probabilities(bundle, aspect, proteins, rows, terms)
+    found[terms[columns]] = chances(np.arange(1), block, pairs)
     return found[chosen]
 
 

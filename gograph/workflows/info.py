@@ -14,6 +14,7 @@ from gograph.core.proteins import Proteins
 from gograph.core.task import Task
 from gograph.data.dataset import Dataset
 from gograph.data.store import MANIFEST, load_dataset, open_contents
+from gograph.runs.builtin import builtin_folder
 from gograph.runs.bundle import BUNDLE, FORMAT_VERSION, INDEX, find_bundle
 from gograph.taxonomy import taxon_name
 
@@ -27,6 +28,7 @@ def info(run: Any = None, data: Any = None, json: PathLike | None = None) -> Fac
 
     Args:
         run: The folder of a run, a model or a dataset, or the object that stands for one.
+            By default, the built-in model.
         data: The same; either name takes all three.
         json: A file to write the result to as well.
 
@@ -38,9 +40,10 @@ def info(run: Any = None, data: Any = None, json: PathLike | None = None) -> Fac
     Example:
         >>> gograph.info("runs/best")["aspects"]["mf"]["valid_fmax"]
     """
-    if (run is None) == (data is None):
+    if run is not None and data is not None:
         raise GographError("give one run, model or dataset, as in `gograph info runs/best`")
     source = data if run is None else run
+    source = builtin_folder() if source is None else source
     if isinstance(source, Dataset):
         check_outputs([json], [])
         facts = _of_dataset(source)
@@ -90,7 +93,6 @@ def _of_model(folder: Path) -> Facts:
     for aspect, figures in facts["aspects"].items():
         fitted = index["aspects"][aspect]
         figures["threshold"] = fitted["threshold"]
-        figures["valid_precision"] = fitted["precision"][round(100 * fitted["threshold"])]
         for name in ("valid_fmax", "seconds"):
             figures[name] = record.get(name, {}).get(aspect)
     return facts

@@ -159,7 +159,10 @@ def predict(
     others = [*evidence.paths, gff, genes, *_files(ontology), *expand(plugin), model.folder]
     check_outputs([out, routes_file, report], [*sources, *others])
 
-    annotation = Annotation(model.bundle, evidence, aspect, min_score, ontology, gff, genes)
+    bundle = model.bundle
+    if format == "cafa":  # a challenge's targets are all real, and an unscored one costs recall
+        bundle = replace(bundle, decoy_filter=None)
+    annotation = Annotation(bundle, evidence, aspect, min_score, ontology, gff, genes)
     select = _selection(annotation, format, specific, max_terms, min_ic)
     page = _page(annotation, min_ic) if report else None
     result = Annotated(Path(out), routes_file, annotation.cuts, format)
@@ -248,7 +251,7 @@ def _write_page(
         method=model.method,
         species=organisms.training_species,
         release=model.bundle.ontology.release,
-        labels=str(getattr(model.bundle, "description", {}).get("labels", "")),
+        labels=str(model.bundle.description.get("labels", "")),
         warnings=organisms.warnings,
         notices=annotation.notices(),
     )

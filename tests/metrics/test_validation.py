@@ -41,12 +41,9 @@ def test_no_proteins_score_zero():
     assert metrics.fmax(Scores.of(TERMS, given.values[:, TERMS]), labels_of(given)) == 0
 
 
-def test_calibration_is_of_propagated_scores():
+def test_the_threshold_is_of_propagated_scores():
     given = case(2)
     values = oracle.propagated(given.values, ONTOLOGY, "max")[:, TERMS]
     labels = given.labels[:, TERMS]
-    threshold, precision = metrics.calibration(given.scores, labels_of(given), ONTOLOGY)
+    threshold = metrics.best_threshold(given.scores, labels_of(given), ONTOLOGY)
     assert threshold == LEVELS[1 + oracle.curve(values, labels, LEVELS[1:])[0].argmax()]
-    assert precision[30] == approx(labels[values >= 0.3].mean())
-    assert precision.shape == (101,)
-    assert (np.diff(precision) >= 0).all()

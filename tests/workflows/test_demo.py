@@ -5,6 +5,7 @@ from contextlib import redirect_stdout
 import pytest
 
 import gograph
+from gograph.cli.main import main
 from gograph.data.store import load_dataset, save_dataset
 from gograph.workflows.demo import FOLDER, demo_dataset
 from tests.annotating import refused
@@ -17,6 +18,7 @@ def demo(tmp_path_factory):
     out = tmp_path_factory.mktemp("demo")
     with pytest.MonkeyPatch.context() as patch, redirect_stdout(io.StringIO()) as printed:
         patch.setenv("PATH", str(out))
+        main(["demo", "--out", str(out), "--aspect", "mf"])
         results = gograph.demo(out, "mf")
     return out, results, printed.getvalue()
 

@@ -1,25 +1,24 @@
 """Trains `EvidenceMLP` with some of each protein's evidence hidden, and scores with it."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from scipy import sparse
 
-from gograph.core.arrays import Floats, Leaf
+from gograph.core.arrays import Bools, Floats, Leaf
 from gograph.methods.best.model import EvidenceMLP
 from gograph.ops.dropout import dropout, row_seeds
-from gograph.ops.mesh import COMPILER_OPTIONS
 from gograph.ops.sampling import Budget, RowTable, sample
 from gograph.ops.sparse import SparseMatrix, product, take
 from gograph.training.objective import Objective, Variables
+from gograph.training.scoring import ensemble_scores
 
 HIDDEN = 0.2  # the chance that a part of the evidence is hidden from a training example
-SEQUENCE_ONLY = 0.15  # and that all is but the protein's own vector, as for a new proteome
+OWN_LABELS_HIDDEN = 0.5  # more often, as a new protein has none
+SEQUENCE_ONLY = 0.15  # the chance that all is hidden but the protein's own vector
 
 
 class ProfileInputs(NamedTuple):
@@ -47,6 +46,8 @@ class ProfileObjective(Objective):
     model: EvidenceMLP
     parts: tuple[tuple[str, int], ...]  # the names and widths of what makes up a vector
     entries: int  # the most signatures that a batch can have
+    balance: float = 0.0  # a protein's loss is divided by this power of its number of labels
+    f1_weight: float = 0.0  # of the soft F1 loss, beside the cross-entropy summed over terms
 
     def init(self, key: jax.Array, data: ProfileData) -> Variables:
         variables = self.model.init(key, jnp.zeros((1, self.model.width)), data.vectors[:1])
@@ -65,6 +66,10 @@ class ProfileObjective(Objective):
         names, (one, other) = [name for name, _ in self.parts], jax.random.split(key)
         ones = jnp.ones((len(examples), len(names) + 1))
         kept = dropout(ones, row_seeds(one, examples), HIDDEN) > 0
+        if "own labels" in names:
+            seeds = row_seeds(jax.random.fold_in(one, 1), examples)
+            often = dropout(ones[:, 0:1], seeds, OWN_LABELS_HIDDEN)[:, 0] > 0
+            kept = kept.at[:, names.index("own labels")].set(often)
         if "embedding" not in names:
             return kept
         bare = dropout(ones[:, :1], row_seeds(other, examples), SEQUENCE_ONLY) == 0
@@ -81,22 +86,26 @@ class ProfileObjective(Objective):
         return self.model.apply(variables, summed, vectors, batch.examples, dropping), {}
 
     def losses(self, logits: jax.Array, targets: jax.Array) -> jax.Array:
-        return optax.sigmoid_binary_cross_entropy(logits, targets).sum(axis=1)
+        """Fmax averages over proteins, and rewards overlap. Both changes bring the loss closer."""
+        losses = super().losses(logits, targets) * logits.shape[1]
+        sizes = jnp.maximum(targets.sum(axis=1), 1)
+        if self.f1_weight:
+            scores = jax.nn.sigmoid(logits)
+            f1 = 2 * (scores * targets).sum(axis=1) / (scores.sum(axis=1) + sizes)
+            losses += self.f1_weight * (1 - f1)
+        return losses / sizes**self.balance
 
 
 def profile_scores(
-    model: EvidenceMLP, ensemble: list[Variables], inputs: ProfileInputs
+    model: EvidenceMLP, ensemble: list[Variables], inputs: ProfileInputs, scored: Bools
 ) -> jax.Array:
     """[proteins, terms], the mean of the models' scores."""
     kernels = (np.asarray(variables["params"]["signature_kernel"]) for variables in ensemble)
-    return _scores(model, ensemble, [inputs.signatures @ each for each in kernels], inputs.vectors)
+    summed = np.stack([inputs.signatures @ kernel for kernel in kernels], axis=1)
+    members = [(variables, np.int32(index)) for index, variables in enumerate(ensemble)]
+    return ensemble_scores(_logits, model, members, (summed, inputs.vectors), scored)
 
 
-@partial(jax.jit, static_argnames="model", compiler_options=COMPILER_OPTIONS)
-def _scores(
-    model: EvidenceMLP, ensemble: list[Variables], summed: list[jax.Array], vectors: jax.Array
-) -> jax.Array:
-    with jax.default_matmul_precision("highest"):
-        logits: Leaf = [model.apply(*pair, vectors) for pair in zip(ensemble, summed, strict=True)]
-        total: Leaf = sum(map(jax.nn.sigmoid, logits))
-        return total / len(ensemble)
+def _logits(model: EvidenceMLP, member: tuple[Variables, Leaf], inputs: tuple[Leaf, Leaf]) -> Leaf:
+    (variables, index), (summed, vectors) = member, inputs
+    return model.apply(variables, summed[:, index], vectors)

@@ -1,6 +1,7 @@
 """The training proteins that resemble a protein in one way or another, and by how much."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -11,10 +12,12 @@ from gograph.core.evidence import Network, Signatures
 from gograph.core.proteins import Proteins
 from gograph.core.task import Task
 from gograph.methods.knn import edge_weights
+from gograph.taxonomy import lineage
 
 # Rows -> [rows, training proteins] weights. No protein is among its own voters.
 Voters: TypeAlias = Callable[[Ints], sparse.csr_array]
 
+SAME_IDENTITY, SAME_COVERAGE = 99.0, 0.95  # of a hit that is taken for the protein itself
 NEAREST = 20  # edges followed in each of two steps
 
 
@@ -85,3 +88,37 @@ def largest(weights: sparse.csr_array) -> Floats:
     found, filled = np.zeros(weights.shape[0], np.float32), np.diff(weights.indptr) > 0
     found[filled] = np.maximum.reduceat(weights.data, weights.indptr[:-1][filled])
     return found
+
+
+def impute_from_best_hit(proteins: Proteins, rows: Ints) -> Proteins:
+    """New proteins among `rows` that lack signatures or edges take those of their best hit.
+
+    Reference proteins stay as they are: they vote, so what they have decides others' scores.
+    """
+    new, imputed = rows[rows >= proteins.reference], {}
+    for kind in ("signatures", "network") if len(new) else ():
+        if evidence := getattr(proteins, kind):
+            sources = np.arange(len(proteins))
+            sources[new] = proteins.best_hit_rows(new, kind)
+            imputed[kind] = evidence.take(sources)
+    return replace(proteins, **imputed)
+
+
+def same_protein_rows(proteins: Proteins, rows: Ints, use_hits: bool) -> Ints:
+    """The reference row that each of `rows` is, under its own name or another, or else -1.
+
+    A new protein is its best hit if that is all but identical, and of no other species.
+    """
+    same = proteins.origin[rows]
+    if not use_hits or proteins.sequences is None:
+        return same
+    new, lengths = np.flatnonzero(same < 0), proteins.sequences.lengths
+    hits = proteins.hits_of(rows[new])
+    queries = rows[new][hits.owners]
+    longer = np.maximum(lengths[queries], lengths[hits.targets])
+    alike = (hits.identity >= SAME_IDENTITY) & (hits.query_spans >= SAME_COVERAGE * longer)
+    for at in np.flatnonzero(alike):
+        ours, theirs = proteins.taxa[[queries[at], hits.targets[at]]].tolist()
+        alike[at] = ours in (0, theirs, *lineage(theirs)) or theirs in lineage(ours)
+    same[new] = hits.where(alike).best(np.ones(len(proteins), bool))
+    return same

@@ -83,9 +83,10 @@ class Fusion(nn.Module):
         context = jnp.concatenate([context, best, jnp.log1p(total) / 2], axis=-1)
         ranks = jnp.log1p(jnp.arange(blend.shape[1]))[:, None] / 2 - 1
 
+        zeros = nn.initializers.zeros  # so that a clade with no example has no effect
         hidden = nn.Dense(self.width, name="pair")(pairs)
-        hidden += nn.Dense(self.width, use_bias=False, name="protein")(context)[:, None]
+        hidden += nn.Dense(self.width, False, kernel_init=zeros, name="protein")(context)[:, None]
         hidden += nn.Dense(self.width, use_bias=False, name="rank")(ranks)
         hidden = nn.relu(nn.Dense(self.width, name="hidden")(nn.relu(hidden)))
-        correction = nn.Dense(1, kernel_init=nn.initializers.zeros, name="output")(hidden)
+        correction = nn.Dense(1, kernel_init=zeros, name="output")(hidden)
         return jnp.log((blend + FLOOR) / (1 - blend + FLOOR)) + correction[..., 0]

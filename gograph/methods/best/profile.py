@@ -9,10 +9,11 @@ import numpy as np
 from scipy import sparse, special
 
 from gograph.core.arrays import Floats, Ints, Tree
-from gograph.core.errors import GographError
+from gograph.core.ontology import ASPECTS
 from gograph.core.proteins import Proteins
+from gograph.core.ranges import DEPTH, POSITIVE, SHARE, WIDTH, Range, check_ranges
 from gograph.core.scores import Scores
-from gograph.core.task import Task
+from gograph.core.task import Labels, Task
 from gograph.methods.base import State
 from gograph.methods.best.batches import (
     ProfileData,
@@ -20,17 +21,20 @@ from gograph.methods.best.batches import (
     ProfileObjective,
     profile_scores,
 )
-from gograph.methods.best.label_transfer import neighbour_shares, scaled, voters
+from gograph.methods.best.clades import memberships, training_clades
+from gograph.methods.best.label_transfer import neighbour_shares, same_protein_rows, voters
 from gograph.methods.best.model import EvidenceMLP
-from gograph.methods.best.routes import check_kinds, routes_by_evidence
+from gograph.methods.best.routes import CONTEXT, check_kinds, routes_by_evidence
+from gograph.methods.best.summaries import LabelSummaries, label_directions
 from gograph.methods.features import embedding_scale, reference_taxa, standardised
 from gograph.methods.trained import Trained
 from gograph.ops.sampling import RowTable
 from gograph.training.context import FitContext
 from gograph.training.objective import Problem, Variables
 
-KINDS = ("network", "signatures", "embeddings", "taxon")
-DIRECTIONS = 256  # in which a vote over thousands of terms is summarised
+# Labels over thousands of terms are summarised by their projection on so many principal axes.
+DIRECTIONS, OTHER_DIRECTIONS = 256, 128  # for this aspect, and for the other two together
+OTHER_MIN_PROTEINS = 25
 ROWS_AT_ONCE = 4096
 
 
@@ -41,7 +45,7 @@ class Profile(Trained):
     No protein votes for itself, so the votes that it trains on are like those of a new protein.
     """
 
-    evidence: tuple[str, ...] = KINDS
+    evidence: tuple[str, ...] = ("network", "signatures", "embeddings", "taxon")
     width: int = 512
     layers: int = 1
     dropout: float = 0.5
@@ -51,16 +55,25 @@ class Profile(Trained):
     learning_rate: float = 3e-3
     weight_decay: float = 0.05
     schedule: str = "one-cycle"
+    lineage: bool = False  # describe a species by its clades, and not by a flag of its own
+    balance: float = 0.0  # a protein's loss is divided by this power of its number of labels
+    f1_weight: float = 0.0  # of the soft F1 loss, beside the cross-entropy summed over terms
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_kinds(self.evidence, KINDS)
-        if self.width < 1 or self.layers < 0 or not 0 <= self.dropout < 1:
-            raise GographError("width must be at least 1, layers 0 or more, and dropout in [0, 1)")
+        check_kinds(self.evidence)
+        check_ranges(
+            self,
+            width=WIDTH,
+            layers=DEPTH.or_zero(),
+            dropout=SHARE,
+            balance=Range(0, 1),
+            f1_weight=POSITIVE.or_zero(),
+        )
 
     @property
     def needs(self) -> frozenset[str]:
-        return frozenset(self.evidence) - {"taxon"}
+        return frozenset(self.evidence) - CONTEXT
 
     def problem(self, task: Task, proteins: Proteins) -> Problem:
         layout, rows = self._layout(task, proteins), task.train.rows
@@ -75,10 +88,12 @@ class Profile(Trained):
         longest_first = np.sort(np.diff(signatures.indptr))[::-1]
 
         def objective(batch: int) -> ProfileObjective:
-            return ProfileObjective(model, parts, int(longest_first[:batch].sum()) + 1)
+            entries = int(longest_first[:batch].sum()) + 1
+            return ProfileObjective(model, parts, entries, self.balance, self.f1_weight)
 
         def validate(variables: Variables, data: Tree) -> Scores:
-            return Scores.of(terms, np.asarray(profile_scores(model, [variables], valid)))
+            scores = profile_scores(model, [variables], valid, np.ones(len(task.valid), bool))
+            return Scores.of(terms, np.asarray(scores))
 
         return Problem(task, terms, data, objective, validate)
 
@@ -93,10 +108,9 @@ class Profile(Trained):
         ensemble = jax.device_put(list(state["models"].values()))
         routes = routes_by_evidence(proteins, rows, self.evidence)
 
-        def compute(positions: Ints) -> Floats:
-            inputs = inputs_of(rows[positions])
-            values = profile_scores(self._model(terms, inputs), ensemble, inputs)
-            return np.asarray(values) * (routes[positions] != "")[:, None]
+        def compute(positions: Ints) -> jax.Array:
+            inputs, scored = inputs_of(rows[positions]), routes[positions] != ""
+            return profile_scores(self._model(terms, inputs), ensemble, inputs, scored)
 
         return Scores(terms, routes, compute)
 
@@ -107,38 +121,59 @@ class Profile(Trained):
     def _layout(self, task: Task, proteins: Proteins) -> State:
         """What turns evidence into inputs. It is saved, so that new proteins cannot shift it."""
         terms = task.frequent_terms(self.min_proteins)
-        layout = {"terms": terms, "directions": principal_directions(_balanced(task, terms))}
+        layout = {"terms": terms, "directions": label_directions(task.train, terms, DIRECTIONS)}
         if "embeddings" in self.evidence and proteins.embeddings:
             layout["embedding_scale"] = embedding_scale(proteins.embeddings)
+        if self.lineage:
+            layout["clades"] = training_clades(proteins.taxa[task.train.rows])
+        if "labels" in self.evidence:
+            elsewhere = task.ontology.aspects != ASPECTS.index(task.aspect)
+            if len(others := np.flatnonzero(elsewhere & (task.known.counts >= OTHER_MIN_PROTEINS))):
+                directions = label_directions(_other_labels(task, others), others, OTHER_DIRECTIONS)
+                layout |= {"other_terms": others, "other_directions": directions}
         return layout
 
     def _reader(
         self, layout: State, task: Task, proteins: Proteins
     ) -> Callable[[Ints], ProfileInputs]:
         """A function from rows to their inputs, with each part scaled to a length of 1 to 3."""
-        codes = 2 * (_balanced(task, layout["terms"]) @ layout["directions"])
+        summaries = LabelSummaries(task.train, layout["terms"], layout["directions"])
+        others = None
+        if "other_terms" in layout:
+            labels = _other_labels(task, layout["other_terms"])
+            others = LabelSummaries(labels, layout["other_terms"], layout["other_directions"])
         groups = voters(task, proteins, self.evidence, second=True)
-        species = reference_taxa(proteins)
+        species = layout["clades"] if self.lineage else reference_taxa(proteins)
         taxa = proteins.taxa if "taxon" in self.evidence else np.zeros_like(proteins.taxa)
         network = proteins.network if "network" in self.evidence else None
         signatures = proteins.signatures if "signatures" in self.evidence else None
         embeddings = proteins.embeddings if "embeddings" in self.evidence else None
-        if embeddings:
-            vectors = standardised(embeddings, layout["embedding_scale"])
+        if embeddings and network:
+            every_vector = standardised(embeddings, layout["embedding_scale"])
 
         def inputs_of(rows: Ints) -> ProfileInputs:
-            parts = {"taxon": (taxa[rows, None] == species).astype(np.float32)}
+            member = memberships(taxa[rows], species, self.lineage).astype(np.float32)
+            parts = {"taxon": member / 2 if self.lineage else member}
             for name, weights_of in groups.items():
-                weights = weights_of(rows)
-                total = weights.sum(axis=1)
-                parts[name] = _joined(scaled(weights, total) @ codes, total > 0)
+                parts[name] = summaries.mean(weights_of(rows))
             if network:
-                degrees = np.log1p(np.diff(network.offsets)[rows]) / 3
+                degrees = np.log1p(network.lengths[rows]) / 3
                 parts["neighbours"] = _joined(parts["neighbours"], degrees)
             if embeddings:
-                parts["embedding"] = _joined(3 * vectors[rows], embeddings.present[rows])
+                own = standardised(embeddings.take(rows), layout["embedding_scale"])
+                parts["embedding"] = _joined(3 * own, embeddings.present[rows])
                 if network:
-                    parts["embeddings nearby"] = 3 * (neighbour_shares(network, rows) @ vectors)
+                    parts["embeddings nearby"] = 3 * (
+                        neighbour_shares(network, rows) @ every_vector
+                    )
+            if "hits" in self.evidence:
+                hits = proteins.hits_of(rows)
+                parts["hits"] = _joined(
+                    *(each.of_hits(hits) for each in (summaries, others) if each)
+                )
+            if others:
+                same = same_protein_rows(proteins, rows, "hits" in self.evidence)
+                parts["own labels"] = others.of_rows(same)
             none = sparse.csr_array((len(rows), 1), dtype=bool)
             return ProfileInputs(signatures.matrix[rows] if signatures else none, parts)
 
@@ -149,17 +184,9 @@ def _joined(*columns: np.ndarray) -> Floats:
     return np.column_stack([column.astype(np.float32, copy=False) for column in columns])
 
 
-def _balanced(task: Task, terms: Ints) -> sparse.csr_array:
-    """[training proteins, terms] labels, scaled so that the well studied do not outvote others."""
-    sizes = np.diff(task.train.matrix.indptr).astype(np.float32)
-    return scaled(task.train.matrix[:, terms].astype(np.float32), np.sqrt(sizes))
-
-
-def principal_directions(labels: sparse.csr_array) -> Floats:
-    """[terms, directions] the leading right singular vectors, by Halko et al.'s (2011) method."""
-    shape = labels.shape[1], min(DIRECTIONS, *labels.shape)
-    basis = np.random.default_rng(0).standard_normal(shape, np.float32)
-    for _ in range(2):
-        basis = np.linalg.qr(labels.T @ (labels @ basis))[0]
-    projected = labels @ basis
-    return basis @ np.linalg.eigh(projected.T @ projected)[1][:, ::-1]
+def _other_labels(task: Task, terms: Ints) -> Labels:
+    """The known labels among `terms`, which belong to the other aspects."""
+    known = task.known
+    matrix = known.matrix.multiply(np.isin(np.arange(len(task.ontology)), terms)).tocsr()
+    matrix.eliminate_zeros()
+    return Labels(known.rows, matrix).where(np.diff(matrix.indptr) > 0)

@@ -1,4 +1,4 @@
-"""Teaching `methods.best.model.Fusion` through the one loop, and scoring with it."""
+"""Training the fusion network with the shared loop, and scoring with it."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from gograph.training.job import BatchOrder, Job, Optimizer
 from gograph.training.objective import Objective, Problem, Variables
 from gograph.training.placement import fit_jobs
 
-EPOCHS, BATCH, RATE, DECAY = 10, 64, 5e-3, 0.02
+EPOCHS, BATCH, RATE, DECAY = 5, 64, 5e-3, 0.02
 AT_ONCE = 64  # proteins scored together; their hidden layers stay in a CPU's cache
 
 
@@ -29,7 +29,7 @@ class Candidates(NamedTuple):
     def joined(cls, parts: list["Candidates"]) -> "Candidates":
         return jax.tree.map(lambda *arrays: np.concatenate(arrays), *parts)
 
-    def take(self, proteins: slice) -> "Candidates":
+    def take(self, proteins: Ints) -> "Candidates":
         return jax.tree.map(lambda array: array[proteins], self)
 
     def true(self, task: Task, labels: sparse.csr_array) -> sparse.csr_array:
@@ -39,9 +39,8 @@ class Candidates(NamedTuple):
     def scores(self, variables: Variables, terms: int) -> Floats:
         """[proteins, terms]; zero for a term that is no candidate."""
         block = np.zeros((len(self.columns), terms), np.float32)
-        np.put_along_axis(
-            block, self.columns, np.asarray(_scores(variables, self.features)), axis=1
-        )
+        scores = np.asarray(_scores(variables, self.features))
+        np.put_along_axis(block, self.columns, scores, axis=1)
         return block
 
 
@@ -86,9 +85,13 @@ def fit_fusion(
     count, slots = examples.columns.shape
 
     def validate(variables: Variables, data: Tree) -> Scores:
-        return Scores.of(task.terms, valid.scores(variables, len(task.terms)))
+        def compute(positions: Ints) -> Floats:
+            return valid.take(positions).scores(variables, len(task.terms))
 
-    # To the loop, a protein's nth candidate is its nth term.
+        return Scores(task.terms, np.full(len(task.valid), "fusion", object), compute)
+
+    # The loop trains on a matrix of examples × outputs. Here an output is a place in the list of
+    # candidates, which holds another term for each protein.
     by_slot = replace(task, train=Labels(np.arange(count), examples.true(task, truth)))
     problem = Problem(
         by_slot, np.arange(slots), examples.features, lambda _: _FusionObjective(), validate
