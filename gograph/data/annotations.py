@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from gograph.core.arrays import Bools, Ints
 from gograph.core.errors import GographError, unknown
@@ -12,10 +13,10 @@ from gograph.core.files import PathLike
 from gograph.core.ontology import Ontology
 from gograph.core.progress import progress
 from gograph.data.coverage import CoverageReport
-from gograph.data.names import Names, mapped
+from gograph.data.names import Names
 from gograph.formats.gaf import MALFORMED
 from gograph.formats.labels import LabelRows, is_curated, label_blocks, label_table
-from gograph.formats.rows import matches
+from gograph.formats.rows import flags
 
 EXPERIMENTAL = ("EXP", "IDA", "IPI", "IMP", "IGI", "IEP", "TAS", "IC")
 HIGH_THROUGHPUT = ("HTP", "HDA", "HMP", "HGI", "HEP")
@@ -106,8 +107,10 @@ class AnnotationReader:
     def _coded(self, labels: LabelRows, drop_binding: bool) -> Annotations:
         """The labels whose terms are kept, with proteins and terms as numbers."""
         ontology = self.ontology
-        terms = mapped(labels.terms, lambda name: ontology.index.get(name, -1))
-        obsolete = mapped(labels.terms, ontology.obsolete.__contains__).astype(bool)
+        coded = labels.terms.dictionary_encode()
+        distinct, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
+        terms = np.fromiter((ontology.index.get(name, -1) for name in distinct), np.int32)[codes]
+        obsolete = np.fromiter((name in ontology.obsolete for name in distinct), bool)[codes]
         unwanted = {
             "obsolete terms with no replacement": obsolete & (terms < 0),
             "terms that the ontology lacks": terms < 0,
@@ -125,7 +128,7 @@ class AnnotationReader:
                 self.report.drop(f"annotations to {reason}", dropped.sum(), example)
                 keep &= ~dropped
         ids = labels.proteins.filter(keep)
-        proteins, numeric = self.names.add(ids), matches(ids, r"^\d+$")
+        proteins, numeric = self.names.add(ids), flags(pc.ascii_is_decimal(ids))
         databases = labels.databases.filter(keep).filter(numeric).to_pylist()
         pairs = zip(proteins[numeric].tolist(), databases, strict=True)
         self.databases.update((code, database) for code, database in pairs if database)

@@ -156,13 +156,14 @@ def _sequences(
     """Of several names' sequences a protein takes its own id's, or else the longest."""
     offered = defaultdict(list)
     for code, record in records.items():
-        row = row_of[code]
+        row = int(row_of[code])
         offered[row].append((record.id == report.ids[row], len(record.sequence), record.sequence))
     chosen = [b""] * len(report.ids)
     for row, candidates in sorted(offered.items()):
         chosen[row] = max(candidates)[-1]
-        others = sum(sequence != chosen[row] for *_, sequence in candidates)
-        report.drop("sequences under another name of a protein", others, report.ids[row])
+        if len(candidates) > 1:
+            others = sum(sequence != chosen[row] for *_, sequence in candidates)
+            report.drop("sequences under another name of a protein", others, report.ids[row])
     donors = _donors(np.fromiter(map(bool, chosen), bool), twins)
     return Sequences.of([chosen[donor] for donor in donors])
 

@@ -21,7 +21,7 @@ from gograph.formats.rows import NUMBER
 
 def match_by_position(head: Head, layout: Layout) -> Match | None:
     """The layout if some row has its shape and width. The reader will stop at one that has not."""
-    for numbered in (True, False):
+    for numbered in (True, False) if head.rows[-1].cell(0).isdecimal() else (False,):
         match = below_titles(head, layout, numbered)
         body = [row for row in head.rows if row.number >= match.start]
         if numbered and not _starts_with_row_numbers(match.header, body):

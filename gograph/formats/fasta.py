@@ -27,6 +27,9 @@ MOST_NUCLEIC = 0.01  # of a file's records; so few are odd proteins or strays, n
 _LETTERS = string.ascii_uppercase + "*"
 _RESIDUES = "".join(letter if letter in AMINO_ACIDS else UNKNOWN_RESIDUE for letter in _LETTERS)
 _TO_RESIDUES = bytes.maketrans(_LETTERS.encode(), _RESIDUES.encode())
+_TO_LETTERS = bytes(
+    ord(c) if c in _LETTERS else 0 for c in bytes(range(256)).upper().decode("latin-1")
+)
 _LAYOUT = (string.whitespace + string.digits + "-.").encode()  # numbering and alignment gaps
 _COMMENTS = re.compile(r"^ *(?:[#;!]|```).*", re.MULTILINE)
 _TAXON = re.compile(r"\b(?:OX|TaxID)=(\d{1,9})\b")
@@ -127,9 +130,11 @@ def _letters(path: PathLike, name: str, text: str) -> bytes:
     """In upper case, without numbering, gaps and the final stop."""
     if _PLACEHOLDER.fullmatch(text) or text in MISSING:
         return b""
-    letters = text.encode().upper().translate(None, _LAYOUT).rstrip(b"*")
-    if strange := letters.translate(None, _LETTERS.encode()):
-        found = strange.decode(errors="replace")[0]
+    letters = text.encode().translate(_TO_LETTERS, _LAYOUT).rstrip(b"*")  # others become NUL
+    if 0 in letters:
+        found = next(
+            c for c in text if not c.isascii() or c.upper() not in _LETTERS + _LAYOUT.decode()
+        )
         raise GographError(f"{path}: the sequence of {name} holds {found!r}, which is no residue")
     return letters
 
@@ -147,9 +152,11 @@ def _residues(path: PathLike, name: str, letters: bytes) -> bytes:
 
 def _is_nucleic(letters: bytes) -> bool:
     """Nearly all bases, with all four of them, which a poly-alanine or a silk repeat is not."""
-    if len(letters) < SHORTEST_DNA or 20 * len(letters.translate(None, b"ACGTUN")) > len(letters):
-        return False
-    return set(b"ACGT") <= set(letters.replace(b"U", b"T"))
+    # The first eighth is enough to clear almost any protein.
+    for part in (letters[: len(letters) // 8], letters):
+        if 20 * len(part.translate(None, b"ACGTUN")) > len(letters):
+            return False
+    return len(letters) >= SHORTEST_DNA and set(b"ACGT") <= set(letters.replace(b"U", b"T"))
 
 
 def _entries(path: PathLike) -> Iterator[tuple[str, str, int]]:
@@ -164,7 +171,9 @@ def _texts(path: PathLike) -> Iterator[str]:
     """What stands before the first `>` (or the start of it), then each record without its `>`."""
     pending, started = "", False
     for block in blocks(path):
-        *whole, pending = re.split(r"\n[ \t]*>", pending + "\n" + block)
+        text = pending + "\n" + block
+        is_indented = "\n " in text or "\n\t" in text
+        *whole, pending = re.split(r"\n[ \t]*>", text) if is_indented else text.split("\n>")
         started = started or bool(whole)
         if not started:
             break

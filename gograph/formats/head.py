@@ -45,9 +45,12 @@ class Head:
 
     def __init__(self, path: PathLike, lines: list[str], separator: str) -> None:
         self.path, self.lines, self.separator = path, lines, separator
-        cut = split(path, "\n".join(lines) + "\n", separator, 1)
+        owners, cells = split(path, "\n".join(lines) + "\n", separator, 1).cells_from(0)
+        by_line: list[list[str]] = [[] for _ in lines or [""]]
+        for owner, cell in zip(owners.tolist(), cells.to_pylist(), strict=True):
+            by_line[owner].append(cell)
         filled = (i for i, line in enumerate(lines) if not re.search(NO_DATA, line))
-        self.rows = [Line.of(i + 1, cut.row(i)) for i in filled]
+        self.rows = [Line.of(i + 1, by_line[i]) for i in filled]
 
     def below(self, line: Line) -> list[Line]:
         """The later rows, without the repeats of a header that concatenated files have."""

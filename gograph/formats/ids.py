@@ -23,7 +23,7 @@ def protein_id(name: str) -> str:
 
 def string_taxon(name: str) -> int:
     """4932 for `4932.YBR009C`; 0 for a name that is no STRING id."""
-    found = STRING_ID.fullmatch(name)
+    found = STRING_ID.fullmatch(name) if "." in name else None
     return int(found[1]) if found else 0
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 SEPARATORS = "\t;, "
 
@@ -88,7 +89,7 @@ class Layout:
     keywords: str = ""
     separators: str = SEPARATORS
 
-    @property
+    @cached_property
     def needed(self) -> dict[str, Column]:
         return {role: column for role, column in self.columns.items() if not column.optional}
 

@@ -40,6 +40,7 @@ _DATABASES = (
     "(crossreference|xref)?(interpro|ipr|pfam|panther|gene3d|supfam|superfamily|smart|prosite"
     "|prints|cdd|hamap|pirsf|tigrfam|ncbifam|sfld)s?(ids?|acc|accessions?|domains?)?"
 )
+_STANDARD = re.compile(r"(IPR|PF)\d+")  # most cells, which need no further look
 _NOTHING = re.compile(r"[-.]?|n/?a|nan|none|null|#n/a", re.IGNORECASE)
 
 _SIGNATURES = Column(
@@ -202,6 +203,8 @@ def _require_ids(rows: Rows, index: int, owners: Ints, signatures: pa.Array) -> 
 @lru_cache(1 << 16)
 def _listed(cell: str) -> list[str]:
     """The signatures in a cell, which may give their names too: `IPR000001 Kringle, type 1;…`."""
+    if _STANDARD.fullmatch(cell):
+        return [cell]
     items = [item for item in re.split(r"\s*[;,|]\s*", cell) if not _NOTHING.fullmatch(item)]
     if " " in "".join(items) and (ids := _ids_among_names(items)):
         items = ids
