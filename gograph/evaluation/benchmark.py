@@ -17,7 +17,7 @@ from gograph.data.gather import Finder
 from gograph.evaluation.labels import find_terms
 from gograph.evaluation.predictors import ListPredictor, ModelPredictor, Predictor
 from gograph.evaluation.targets import KNOWLEDGE, AspectTargets
-from gograph.metrics.assessment import assess
+from gograph.metrics.assessment import assess, assess_parts
 from gograph.metrics.hierarchy import with_ancestors
 from gograph.metrics.protocols import Protocol
 from gograph.metrics.results import Assessment
@@ -52,14 +52,18 @@ class Benchmark:
         self, scores: Scores | SparseScores, aspect: str, resamples: int
     ) -> dict[str, Assessment]:
         """Of all the targets, as `WHOLE`, and then of each group of them."""
-        targets = self.targets[aspect]
-        results = {WHOLE: assess(scores, targets.truth, self.protocol, resamples)}
-        for name, members in (targets.groups | self.breakdown.get(aspect, {})).items():
-            chosen, protocol = np.flatnonzero(members), self.protocol
-            truth = targets.truth.take(chosen)
-            if name not in KNOWLEDGE:  # a breakdown has many groups, so it has fewer metrics
-                truth, protocol = replace(truth, accretion=None), replace(protocol, by_term=False)
-            results[name] = assess(scores.take(chosen), truth, protocol, resamples)
+        targets, protocol = self.targets[aspect], self.protocol
+        knowledge = np.zeros(len(scores), int) if targets.knowledge is None else targets.knowledge
+        present, parts = np.unique(knowledge, return_inverse=True)
+        whole, *apart = assess_parts(scores, targets.truth, protocol, resamples, parts)
+        groups = dict(zip(np.array(KNOWLEDGE)[present], apart or [whole], strict=True))
+        results = {WHOLE: whole} | {name: groups[name] for name in targets.groups}
+        # A breakdown has many groups that overlap, so each takes its own passes and fewer metrics.
+        for name, members in self.breakdown.get(aspect, {}).items():
+            chosen = np.flatnonzero(members)
+            truth = replace(targets.truth.take(chosen), accretion=None)
+            fewer = replace(protocol, by_term=False)
+            results[name] = assess(scores.take(chosen), truth, fewer, resamples)
         return results
 
     def _listed(self, predictor: ListPredictor) -> dict[str, SparseScores]:

@@ -51,12 +51,11 @@ class AspectTargets:
         return self.knowledge == KNOWLEDGE.index(group)
 
     @property
-    def groups(self) -> dict[str, Bools]:
-        """The members of each group of knowledge that has something to be found."""
+    def groups(self) -> list[str]:
+        """The groups of knowledge that have something to be found."""
         if self.knowledge is None:
-            return {}
-        groups = {name: self.with_knowledge(name) for name in KNOWLEDGE}
-        return {name: members for name, members in groups.items() if self.gaining[members].any()}
+            return []
+        return [KNOWLEDGE[index] for index in np.unique(self.knowledge[self.gaining])]
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ and against the thresholds. Chunks are dealt out to the devices, and their count
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -15,13 +15,21 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import numpy as np
 
-from gograph.core.arrays import Floats
+from gograph.core.arrays import Bools, Floats, Ints
 from gograph.core.ontology import ASPECTS
 from gograph.core.progress import progress
 from gograph.core.scores import Scores
 from gograph.metrics.bootstrap import samples
 from gograph.metrics.hierarchy import best_terms, climber, with_ancestors
-from gograph.metrics.pairs import ROWS, Pairs, block_of, predicted_pairs, true_pairs, without
+from gograph.metrics.pairs import (
+    ROWS,
+    Pairs,
+    block_of,
+    predicted_pairs,
+    true_pairs,
+    without,
+    without_terms,
+)
 from gograph.metrics.protocols import Protocol
 from gograph.metrics.ranking import RankCounter
 from gograph.metrics.results import Assessment
@@ -35,6 +43,7 @@ T = TypeVar("T")
 HELD_BYTES = 1 << 30  # chunks past this are made again for the second pass
 RESAMPLED_BINS = 255  # score bins for the bootstrap of pair AUPR
 MOST_THREADS = 8
+_OPTIONAL_CURVES = ("weighted", "structural", "ranked")
 
 
 class _Chunk(NamedTuple):
@@ -61,9 +70,8 @@ class _Chunks:
         if mode != "none":
             terms = with_ancestors(terms, ontology, roots=self.protocol.roots)
             self.climb = climber(self.scores.terms, terms, ontology, mode)
-        counted = np.isin(terms, self.truth.terms)
-        self.columns = None if counted.all() else np.flatnonzero(counted)
-        self.terms = terms[counted]
+        # Terms that do not count are cleared where they lie, which saves a copy of every block.
+        self.terms, self.uncounted = terms, np.flatnonzero(~np.isin(terms, self.truth.terms))
         self.labels = self.truth.new[:, self.terms]
         self.known = None if self.truth.known is None else self.truth.known[:, self.terms]
         # The rankings by term are in this order: first the terms that have scores, then the rest.
@@ -75,8 +83,8 @@ class _Chunks:
         if not len(self.terms):
             return _Chunk([], [], [], []), np.zeros(0, np.float32), np.zeros(0, np.float32)
         block, labels = self.climb(self._given(start)), self.labels[start : start + ROWS]
-        if self.columns is not None:
-            block = block[self.columns]
+        if len(self.uncounted):
+            block = without_terms(block, self.uncounted)
         if self.known is not None:
             block = without(block, self.known[start : start + ROWS])
         ranked = predicted = predicted_pairs(block)
@@ -108,62 +116,93 @@ def assess(
     scores: Scores | SparseScores, truth: Truth, protocol: Protocol, resamples: int = 0
 ) -> Assessment:
     """Measure `scores`, which has one row for each protein of `truth`."""
-    proteins, chunks = len(scores), _Chunks(scores, truth, protocol)
+    return assess_parts(scores, truth, protocol, resamples, np.zeros(len(scores), int))[0]
+
+
+def assess_parts(
+    scores: Scores | SparseScores, truth: Truth, protocol: Protocol, resamples: int, parts: Ints
+) -> list[Assessment]:
+    """Measure all the proteins and, in the same passes, each part of them.
+
+    `parts` numbers each protein's part, from 0 and with no gaps. The whole comes first in the
+    result, and is all of it if there is only one part.
+    """
+    proteins, chunks, count = len(scores), _Chunks(scores, truth, protocol), parts.max() + 1
+    selections = [np.arange(count), *(np.arange(count)[:, None] if count > 1 else ())]
+    populations = [np.isin(parts, chosen) for chosen in selections]
     aspect = ASPECTS[truth.ontology.aspects[truth.terms[0]]]
     with progress(f"Evaluating {aspect.upper()}", 2 * proteins) as advance:
         found = _over_chunks(chunks.true_scores, proteins, advance)
         true_scores, ranked_scores = map(np.concatenate, zip(*found, strict=True))
-        rankers = _rankers(chunks, true_scores, ranked_scores)
-        sweeps = _sweeps(chunks, ranked_scores, resamples)
+        rankers = _rankers(chunks, true_scores, ranked_scores, parts)
+        sweeps = _sweeps(chunks, ranked_scores, _samples(populations, resamples), resamples > 0)
 
-        def count(start: int) -> dict[str, Any]:
-            chunk, real, counts = chunks.take(start), min(ROWS, proteins - start), {}
+        def tally(start: int) -> dict[str, Any]:
+            chunk, counts = chunks.take(start), {}
             for name, sweep in sweeps.items():
                 pairs = chunk[2:] if name == "ranked" else chunk[:2]
                 counts[name] = np.asarray(sweep.sums(start, *pairs), np.float64)
-            return counts | {
-                name: ranker.count(chunk.ranked if name == "pairs" else chunk.predicted, real)
-                for name, ranker in rankers.items()
-            }
+            for name, ranker in rankers.items():
+                tiles = chunk.ranked if name == "pairs" else chunk.predicted
+                counts[name] = ranker.count(tiles, parts[start : start + ROWS])
+            return counts
 
-        sums = reduce(_added, _over_chunks(count, proteins, advance))
-    curves: dict[str, Any] = {name: sweep.curve(sums[name]) for name, sweep in sweeps.items()}
+        sums = reduce(_added, _over_chunks(tally, proteins, advance))
+    curves: dict[str, Sequence[Any]] = dict.fromkeys(_OPTIONAL_CURVES, [None] * len(selections))
+    curves |= {name: each.curve(sums[name]).split(len(selections)) for name, each in sweeps.items()}
     if protocol.propagation != "none" and not protocol.roots and (rooted := truth.weighted_root()):
-        with_roots = replace(protocol, roots=True)
-        curves["weighted"] = assess(scores, rooted, with_roots, resamples).weighted
-    # A known pair is in no ranking. It has scored zero, so it only has to leave the totals.
-    ranked, counts = chunks.ranked_terms, truth.training_counts
-    sizes = np.full(len(ranked), proteins)
-    if truth.known is not None:
-        sizes -= truth.known.sum(axis=0)[ranked]
-    return Assessment(
-        protocol,
-        plain=curves["plain"],
-        weighted=curves.get("weighted"),
-        structural=curves.get("structural"),
-        ranked=curves.get("ranked"),
-        pairs=rankers["pairs"].ranks(sums["pairs"], sizes.sum()),
-        terms=rankers["terms"].ranks(sums["terms"], sizes) if "terms" in rankers else None,
-        training_counts=None if counts is None else counts[ranked],
-    )
+        again = assess_parts(scores, rooted, replace(protocol, roots=True), resamples, parts)
+        curves["weighted"] = [each.weighted for each in again]
+
+    results, ranked, counts = [], chunks.ranked_terms, truth.training_counts
+    for index, (chosen, members) in enumerate(zip(selections, populations, strict=True)):
+        # A known pair is in no ranking. It has scored zero, so it only has to leave the totals.
+        sizes = np.full(len(ranked), members.sum())
+        if truth.known is not None:
+            sizes -= (members.astype(np.int64) @ truth.known)[ranked]
+        sizes *= np.isin(ranked, truth.terms)
+        terms = rankers["terms"].ranks(sums["terms"], sizes, chosen) if "terms" in sums else None
+        results.append(
+            Assessment(
+                protocol,
+                **{name: each[index] for name, each in curves.items()},
+                pairs=rankers["pairs"].ranks(sums["pairs"], sizes.sum(), chosen),
+                terms=terms,
+                training_counts=None if counts is None else counts[ranked],
+            )
+        )
+    return results
 
 
-def _rankers(chunks: _Chunks, scores: Floats, ranked_scores: Floats) -> dict[str, RankCounter]:
+def _samples(populations: list[Bools], resamples: int) -> Ints:
+    """[samples, proteins] each population's own samples, one population after another."""
+    counts = np.zeros((len(populations), 1 + resamples, len(populations[0])), np.uint8)
+    for own, members in zip(counts, populations, strict=True):
+        own[:, members] = samples(int(members.sum()), resamples)
+    return np.concatenate(counts)
+
+
+def _rankers(
+    chunks: _Chunks, scores: Floats, ranked_scores: Floats, parts: Ints
+) -> dict[str, RankCounter]:
     """True pairs on terms that nothing predicts rank too, with a score of zero."""
-    protocol = chunks.protocol
+    protocol, count = chunks.protocol, parts.max() + 1
     missed = chunks.truth.new[:, chunks.ranked_terms[len(chunks.terms) :]]
     zeros = np.zeros(missed.nnz, np.float32)
-    rankers = {"pairs": RankCounter.of_pairs(np.append(ranked_scores, zeros))}
+    owners = np.append(*(np.repeat(parts, np.diff(m.indptr)) for m in (chunks.labels, missed)))
+    rankers = {"pairs": RankCounter.of_pairs(np.append(ranked_scores, zeros), owners, count)}
     if protocol.by_term or protocol.kept_terms:
         columns = np.append(chunks.labels.indices, len(chunks.terms) + missed.indices)
-        width = len(chunks.truth.terms)
-        rankers["terms"] = RankCounter.of_terms(columns, np.append(scores, zeros), width)
+        scores, width = np.append(scores, zeros), len(chunks.ranked_terms)
+        rankers["terms"] = RankCounter.of_terms(columns, scores, width, owners, count)
     return rankers
 
 
-def _sweeps(chunks: _Chunks, ranked_scores: Floats, resamples: int) -> dict[str, Sweep]:
+def _sweeps(
+    chunks: _Chunks, ranked_scores: Floats, drawn: Ints, resampled: bool
+) -> dict[str, Sweep]:
     truth, protocol = chunks.truth, chunks.protocol
-    cuts, drawn = cuts_of(protocol.thresholds), samples(len(truth), resamples)
+    cuts = cuts_of(protocol.thresholds)
 
     def weighted(weights: Floats) -> Sweep:
         sweep = Sweep(cuts, truth.new @ weights, drawn, weights[chunks.terms])
@@ -182,7 +221,7 @@ def _sweeps(chunks: _Chunks, ranked_scores: Floats, resamples: int) -> dict[str,
         content = np.zeros(len(truth.ontology))
         content[truth.terms] = truth.ontology.information_content(truth.terms)
         sweeps["structural"] = weighted(content)
-    if resamples:
+    if resampled:
         positive = np.sort(np.append(ranked_scores[ranked_scores > 0], np.float32(1)))
         distinct = np.unique(positive)
         values = distinct if len(distinct) <= RESAMPLED_BINS else positive

@@ -116,6 +116,12 @@ def without(block: Array, marked: sparse.csr_array) -> Array:
     return block
 
 
+@partial(jax.jit, donate_argnums=0)
+def without_terms(block: Array, terms: Ints) -> Array:
+    """A [terms, ROWS] block, used up, with zeros for some of its terms, given by position."""
+    return block.at[terms].set(0)
+
+
 def _cells(marked: sparse.csr_array) -> Ints:
     """The flat indices, in a [terms, ROWS] block, of the entries of a [rows, terms] matrix."""
     rows = np.repeat(np.arange(marked.shape[0]), np.diff(marked.indptr))

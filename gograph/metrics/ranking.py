@@ -12,8 +12,8 @@ import numpy as np
 from jax import Array
 
 from gograph.core.arrays import Floats, Ints
-from gograph.metrics.bins import ScoreBins, bits_of
-from gograph.metrics.pairs import Pairs
+from gograph.metrics.bins import ScoreBins, bits_of, take
+from gograph.metrics.pairs import ROWS, Pairs, padded
 from gograph.metrics.thresholds import ratio
 
 ZERO = np.zeros(1, np.uint32)
@@ -30,6 +30,10 @@ class Ranks:
     @property
     def positives(self) -> Ints:
         return self._sum(self.true)
+
+    @property
+    def sizes(self) -> Ints:
+        return self._sum(self.total)
 
     def average_precision(self) -> Floats:
         return ratio(self._sum(self.true * self._precision()), self.positives)
@@ -64,21 +68,26 @@ class Ranks:
 
 @dataclass(frozen=True, eq=False)
 class RankCounter:
-    """The bins of `Ranks`, and the true pairs in them, before the others are counted."""
+    """The bins of `Ranks`, and the true pairs in them, before the others are counted.
+
+    The proteins may be in several parts. These share the bins, so their counts can be added up.
+    """
 
     bins: ScoreBins
     offsets: Ints  # [rankings + 1]
-    true: Ints  # [bins]
+    true: Ints  # [parts, bins]
 
     @classmethod
-    def of_pairs(cls, scores: Floats) -> "RankCounter":
-        """One ranking of all pairs, given the scores of the true ones."""
-        edges, true = np.unique(np.append(bits_of(scores), ZERO), return_counts=True)
-        true[0] -= 1  # the zero that was appended to make the lowest edge
+    def of_pairs(cls, scores: Floats, owners: Ints, parts: int) -> "RankCounter":
+        """One ranking of all pairs, given the score and the part of each true one."""
+        edges, places = np.unique(np.append(bits_of(scores), ZERO), return_inverse=True)
+        true = _tallied(owners, places[:-1], (parts, len(edges)))
         return cls(ScoreBins.of(edges.view(np.float32)), np.array([0, len(edges)]), true)
 
     @classmethod
-    def of_terms(cls, columns: Ints, scores: Floats, width: int) -> "RankCounter":
+    def of_terms(
+        cls, columns: Ints, scores: Floats, width: int, owners: Ints, parts: int
+    ) -> "RankCounter":
         """A ranking of the proteins for each of `width` columns."""
         # One integer holds the column and then the score's bits, so it sorts by both.
         keys = columns.astype(np.int64) << 32 | bits_of(scores)
@@ -86,26 +95,34 @@ class RankCounter:
         # The next float above each true score is an edge too, so ties have a bin to themselves.
         edges = np.unique(np.concatenate([keys, keys + 1, zeros[:-1]]))
         offsets = np.searchsorted(edges, zeros)
-        true = np.bincount(np.searchsorted(edges, keys), minlength=len(edges))
+        true = _tallied(owners, np.searchsorted(edges, keys), (parts, len(edges)))
         return cls(ScoreBins.by_column(edges.astype(np.uint32), offsets), offsets, true)
 
-    def count(self, tiles: list[Pairs], real: int) -> Ints:
-        """[bins] the pairs of one block, in the first `real` of its rows."""
-        counts = jax.device_put(np.zeros(len(self.bins.edges), np.int32))
+    def count(self, tiles: list[Pairs], owners: Ints) -> Ints:
+        """[parts, bins] the pairs of one block, given the part of each of its real rows."""
+        (parts, bins), room = self.true.shape, len(self.bins.edges)
+        counts = jax.device_put(np.zeros(parts * room, np.int32))
+        starts = jax.device_put(padded(owners * room, 0, ROWS).astype(np.uint32))
         for tile in tiles:
-            counts = _count(counts, tile, self.bins, real)
-        return np.asarray(counts)[: len(self.true)].astype(np.int64)
+            counts = _count(counts, tile, self.bins, starts, len(owners))
+        return np.asarray(counts).reshape(parts, room)[:, :bins].astype(np.int64)
 
-    def ranks(self, counts: Ints, sizes: Ints | np.integer) -> Ranks:
-        """From the summed counts. Of a ranking's `sizes` pairs, those not counted score zero."""
-        total, lowest = counts.copy(), self.offsets[:-1]
-        total[lowest] += sizes - np.add.reduceat(counts, lowest)
-        return Ranks(self.offsets, self.true, total)
+    def ranks(self, counts: Ints, sizes: Ints | np.integer, parts: Ints) -> Ranks:
+        """Of some parts together. Of a ranking's `sizes` pairs, those not counted score zero."""
+        total, lowest = counts[parts].sum(0), self.offsets[:-1]
+        total[lowest] += sizes - np.add.reduceat(total, lowest)
+        return Ranks(self.offsets, self.true[parts].sum(0), total)
+
+
+def _tallied(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Ints:
+    return np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape)
 
 
 @partial(jax.jit, donate_argnums=0)
-def _count(counts: Array, pairs: Pairs, bins: ScoreBins, real: int) -> Array:
+def _count(counts: Array, pairs: Pairs, bins: ScoreBins, starts: Array, real: int) -> Array:
+    """`starts` has, for each row, where its part's counts begin."""
+
     def entries(column: Array, row: Array, score: Array) -> tuple[Array, Array]:
-        return bins.place(score, column), (row < real).astype(counts.dtype)
+        return take(starts, row) + bins.place(score, column), (row < real).astype(counts.dtype)
 
     return pairs.tally(counts, entries)

@@ -106,7 +106,7 @@ class Assessment:
             result["auc"] = _mean(auc[~np.isnan(auc)])
             result["auprc"] = _mean(precision[positives > 0])
             result["pr50"] = _mean(terms.precision_at_half_recall()[positives > 0])
-            result["terms"] = len(positives)
+            result["terms"] = int(np.count_nonzero(terms.sizes))
         return result
 
 

@@ -1,6 +1,6 @@
 """Protein-centric curves: one binning pass and a cumulative sum give every threshold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
 
 import jax
@@ -51,6 +51,11 @@ class Curve:
     predicted: Floats
     true: Floats  # [samples, 1] the weight of all true terms
     proteins: Floats  # [samples, 1] how many the averages are over
+
+    def split(self, count: int) -> list["Curve"]:
+        """The curves of `count` equal runs of the samples."""
+        arrays = (np.split(getattr(self, field.name), count) for field in fields(self))
+        return list(map(Curve, *arrays))
 
     @property
     def precision(self) -> Floats:

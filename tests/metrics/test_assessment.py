@@ -13,7 +13,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve, roc
 
 from gograph.core.scores import Scores
 from gograph.metrics import assessment, pairs
-from gograph.metrics.assessment import assess
+from gograph.metrics.assessment import assess, assess_parts
 from gograph.metrics.protocols import PROTOCOLS, protocol_named
 from gograph.metrics.sparse_scores import SparseScores
 from gograph.metrics.truth import Truth
@@ -97,6 +97,20 @@ def test_known_terms_leave_the_truth_the_predictions_and_the_rankings(mode, dens
     columns = [(t[~k], v[~k]) for t, v, k in zip(labels.T, values.T, known.T, strict=True)]
     expected["m_aupr"] = np.mean([average_precision_score(*c) for c in columns if c[0].sum() > 2])
     assert {name: result[name] for name in expected} == approx(expected, 1e-5)
+
+
+def test_parts_measured_together_equal_each_measured_alone():
+    given, parts = case(10, 600, 0.3), np.random.default_rng(0).integers(3, size=600)
+    truth = replace(given.truth, known=sparse.csr_array(case(11, 600).labels))
+    protocol = replace(CAFA.with_exclusions(), by_term=True, kept_terms=True)
+    together = assess_parts(given.scores, truth, protocol, 100, parts)
+    for found, members in zip(together, [parts >= 0, *(parts == np.c_[:3])], strict=True):
+        chosen = np.flatnonzero(members)
+        alone = assess(given.scores.take(chosen), truth.take(chosen), protocol, 100)
+        for metric in ("fmax", "weighted_smin"):
+            np.testing.assert_allclose(found.sampled[metric], alone.sampled[metric], 1e-5)
+        for metric in ("proteins", "aupr", "m_aupr", "auc", "pr50"):
+            assert found.summary()[metric] == approx(alone.summary()[metric], 1e-9)
 
 
 def test_scores_too_small_for_a_device_still_rank():

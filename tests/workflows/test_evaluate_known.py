@@ -87,7 +87,7 @@ def test_all_proteins_and_each_group_follow_the_definitions(arrays, files):
             expected = by_definition(arrays, aspect, "max", 0.01, members)
             assert agrees(results[aspect]["groups"][name], expected)
     alone = gograph.evaluate(**vars(files), subset="limited", aspect="cc")["cc"]
-    assert alone["fmax"] == results["cc"]["groups"]["limited_knowledge"]["fmax"]
+    assert alone["fmax"] == approx(results["cc"]["groups"]["limited_knowledge"]["fmax"], 1e-6)
 
 
 def test_cafa6_is_the_mean_of_nine_weighted_fmax(arrays, files, tmp_path, capsys):
