@@ -57,4 +57,4 @@ def test_a_trial_scores_the_model_and_measures_its_term_vectors(toy):
     found = deepgoa.measure(load_config("deepgoa", sizes | training), toy, "mf")
     assert 0 < found["rare_terms"] < found["terms"]
     assert all(0.5 < found["test"][metric] <= 1 for metric in deepgoa.METRICS)
-    assert found["trained"]["length"] > found["initial"]["length"] > 0
+    assert found["trained"] != found["initial"] and 1 < found["trained"]["rank"] <= found["terms"]
