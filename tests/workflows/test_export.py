@@ -46,7 +46,7 @@ def random_state(method, task, proteins):
 
 
 def saved(method, state, toy, folder):
-    models = {a: Model(toy.tasks[a], state, 0.5, np.ones(101)) for a in ("mf", "cc")}
+    models = {a: Model(toy.tasks[a], state, 0.5) for a in ("mf", "cc")}
     bundle = Bundle(method, method.evidence_to_save(toy.proteins), toy.ontology, models)
     save_bundle(bundle, folder)
     return bundle
@@ -149,7 +149,7 @@ def test_an_export_that_differs_from_the_model_is_refused(toy, tmp_path, monkeyp
     monkeypatch.setitem(registry.METHODS, "halved", f"{__name__}:Halved")
     method = Halved(**vars(tiny("deepgraphgo")))
     state = random_state(method, toy.tasks["mf"], toy.proteins)
-    models = {"mf": Model(toy.tasks["mf"], state, 0.5, np.ones(101))}
+    models = {"mf": Model(toy.tasks["mf"], state, 0.5)}
     with pytest.raises(GographError, match="scores differ by up to"):
         gograph.export(Bundle(method, toy.proteins, toy.ontology, models), format, tmp_path / "out")
     assert not list(tmp_path.iterdir())
