@@ -6,7 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.sharding import Mesh
+from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 from gograph.core.arrays import Tree
@@ -27,10 +27,13 @@ def ensemble_scores(
             function object, such as a lambda, would be compiled again on every call.
         model: Anything hashable, such as a Flax module.
         members: Each member's variables, and whatever else it needs whole on every device.
+            If they were put on a mesh, that mesh does the scoring.
         inputs: Arrays whose first axis is the proteins.
         scored: [proteins] bool; the others get zeros.
     """
-    return _scores(logits, model, data_mesh(), list(members), inputs, scored)
+    sharding = getattr(jax.tree.leaves(members)[0], "sharding", None)
+    mesh = sharding.mesh if isinstance(sharding, NamedSharding) else data_mesh()
+    return _scores(logits, model, mesh, list(members), inputs, scored)
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2), compiler_options=COMPILER_OPTIONS)
@@ -53,6 +56,6 @@ def _scores(
 
     specs = (P(), P(AXIS))
     sharded = jax.shard_map(on_shard, mesh=mesh, in_specs=specs, out_specs=P(AXIS), check_vma=False)
-    # By default an accelerator rounds a product's inputs, and scores would differ from a CPU's.
+    # An accelerator multiplies at lower precision by default; scores would differ from a CPU's.
     with jax.default_matmul_precision("highest"):
         return sharded(members, jax.tree.map(padded, (inputs, scored)))[: len(scored)]
