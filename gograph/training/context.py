@@ -1,5 +1,6 @@
 """Where a fit runs and what it reports to."""
 
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,6 +24,8 @@ class FitContext:
     profile: Path | None = None  # where to write a profiler trace
     # (run folder, aspect) -> the state of a finished run that an ensemble reuses
     finished: Mapping[tuple[str, str], Any] = field(default_factory=dict)
+    # Another thread can set it to make training save a checkpoint and stop, as SIGTERM does.
+    halt: threading.Event = field(default_factory=threading.Event)
 
     def part(self, **tags: Any) -> "FitContext":
         """The context of one aspect, component or model; its history lines carry the tags."""

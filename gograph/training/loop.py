@@ -194,8 +194,9 @@ class Loop:
     def _checkpoint_if_due(self) -> None:
         """Save if it is time to, or if asked to stop. Processes decide as one."""
         due = time.monotonic() - self.saved_time >= self.interval
+        halted = self.halt.is_set() or self.context.halt.is_set()
         halts, dues, steps_per_call = zip(
-            *self._gather([self.halt.is_set(), due, self.steps_per_call]), strict=True
+            *self._gather([halted, due, self.steps_per_call]), strict=True
         )
         self.steps_per_call = min(steps_per_call)
         if (any(halts) or any(dues)) and self.at.step > self.saved_step:
