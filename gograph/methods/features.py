@@ -1,4 +1,4 @@
-"""A protein's own evidence as a model's input. Reference proteins alone fix its layout."""
+"""A protein's own evidence as a model's input. Its columns come from the reference proteins."""
 
 from collections.abc import Collection
 
@@ -44,6 +44,6 @@ def standardised(embeddings: Embeddings, scale: Floats | None = None) -> Floats:
 
 
 def described(proteins: Proteins, features: Collection[str]) -> Bools:
-    """[proteins] those with a feature of their own. A taxon alone says too little."""
+    """[proteins] those that have any of `features`. A taxon alone does not count."""
     own = [getattr(proteins, name).present for name in features if name != "taxon"]
     return np.logical_or.reduce(own)

@@ -23,11 +23,12 @@ PASS = 8
 def _fixed_point(kernel: jax.Array) -> tuple[jax.Array, jax.Array]:
     """An int32 [width, letters + 1, filters] table, and [filters] what one unit of it is worth.
 
-    Responses get 26 bits, more than a float32's mantissa, and leave the low bits free for the
-    window's place in its tile, so that one maximum finds both. Integer sums are also the same
-    in any order. A window that starts on padding gets the lowest value, and needs no mask.
+    The kernel is rounded to integers so that one `max` finds both the best response and its
+    window: a response takes the high 26 bits (a float32 has 24), and the low bits hold the window's
+    place in its tile. Integer sums are also the same in any order. The extra letter is `PAD`, which
+    gives a window that starts on padding the lowest value, so no mask is needed.
     """
-    reach = jnp.abs(kernel).max(1).sum(0)
+    reach = jnp.abs(kernel).max(1).sum(0)  # no response can be larger
     unit = jnp.maximum(reach, 1e-20) / (0.99 * 2 ** (31 - TILE_BITS))
     table = jnp.round(kernel / unit).astype(jnp.int32) << TILE_BITS
     padding = jnp.zeros_like(table[:, :1]).at[0].set(LOWEST)
@@ -104,7 +105,7 @@ def _backward(saved: tuple, cotangent: jax.Array) -> tuple[list[jax.Array], None
         own, first = slice(first, first + filters), first + filters
         offsets = jnp.arange(width)[:, None, None]
         windows = letters.ravel().at[starts[:, own] + offsets].get(**UNCHECKED)
-        # One flat index: XLA would first write out an array of (offset, letter, filter) triples.
+        # Scatter by one flat index. Given three, XLA would first write out an array of triples.
         cells = (offsets * (PAD + 1) + windows) * filters + jnp.arange(filters)
         sums = jnp.zeros(width * (PAD + 1) * filters).at[cells].add(cotangent[:, own], **UNCHECKED)
         gradients.append(sums.reshape(width, PAD + 1, filters)[:, :PAD])

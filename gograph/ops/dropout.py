@@ -35,7 +35,7 @@ def dropout(values: jax.Array, seeds: jax.Array, rate: float) -> jax.Array:
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
 def relu_dropout(values: jax.Array, seeds: jax.Array, rate: float) -> jax.Array:
-    """`dropout(relu(values))`. The output shows which units passed, so no mask is kept."""
+    """`dropout(relu(values))`. The gradient needs no mask: positive outputs are what passed."""
     return dropout(jnp.maximum(values, 0), seeds, rate)
 
 

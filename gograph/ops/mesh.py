@@ -7,12 +7,13 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 AXIS = "data"
 
-# For `jax.jit(compiler_options=…)`. Left alone, XLA stops at 256-bit vectors on a CPU that has
-# wider ones, copies a weight matrix in every step before updating it in place, and on a GPU can
-# spend longer trying out matrix kernels than training takes.
+# For `jax.jit(compiler_options=…)`.
 COMPILER_OPTIONS = {
+    # Otherwise XLA uses 256-bit vectors even on a CPU that has wider ones.
     "xla_cpu_prefer_vector_width": 512,
+    # Otherwise it copies a weight matrix in every step, before updating it in place.
     "xla_cpu_copy_insertion_use_region_analysis": True,
+    # Otherwise it can spend longer trying out matrix kernels than training takes.
     "xla_gpu_enable_triton_gemm": False,
 }
 

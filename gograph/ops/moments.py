@@ -20,8 +20,9 @@ def pair_counts(letters: jax.Array, width: int) -> jax.Array:
     side = PAD + 1
 
     def visit(counts: jax.Array, tiles: Tiles) -> jax.Array:
-        # The residue at place p is at offset j of a window if p >= j, so places from the last
-        # offset on need not be told apart.
+        # Count pairs of letters by the first one's place in the protein and by their distance.
+        # Place p is at offset j of some window only if p >= j, so all places from the last offset
+        # on count alike, and share a row.
         places = jnp.minimum(tiles.starts[:, None] + jnp.arange(TILE), width - 1)
         second = jnp.stack([tiles.tap(lag) for lag in range(width)], axis=1)
         cells = ((places * width * side + tiles.tap(0)) * side)[:, None] + second
@@ -29,6 +30,7 @@ def pair_counts(letters: jax.Array, width: int) -> jax.Array:
 
     counts = fold_tiles(visit, jnp.zeros(width**2 * side**2, jnp.int32), letters, width)
     by_place = counts.reshape(width, width, side, side)[..., :PAD, :PAD].astype(jnp.float32)
+    # [j, distance, …] the pairs whose first letter is at place j or later: those at offset j.
     from_place = jnp.tensordot(jnp.tri(width).T, by_place, 1, precision="highest")
     pairs = from_place[jnp.minimum(lags[:, None], lags), jnp.abs(lags[:, None] - lags)]
     in_order = (lags[:, None] <= lags)[..., None, None]
@@ -43,7 +45,8 @@ def response_sums(kernels: Sequence[jax.Array], letters: jax.Array) -> jax.Array
     for kernel in kernels:
         flat = kernel.reshape(-1, kernel.shape[-1])
         own = pairs[: len(flat), : len(flat)]
-        # `own` is symmetric, so the gradient of kᵀ·own·k is twice the product made here.
+        # The sum of squares is kᵀ·own·k, and its gradient 2·own·k because `own` is symmetric.
+        # Written with `stop_gradient`, both come from this one product; autodiff would make two.
         product = lax.stop_gradient(jnp.matmul(own, flat, precision="highest"))
         squares = ((2 * flat - lax.stop_gradient(flat)) * product).sum(0)
         sums.append(jnp.stack([(own.diagonal()[:, None] * flat).sum(0), squares]))

@@ -17,8 +17,8 @@ PAD = len(ALPHABET)  # the letter past the end of a sequence; its one-hot vector
 TILE_BITS = 6
 TILE = 1 << TILE_BITS  # windows in a tile
 
-# A CPU wants a chunk that stays in cache. An accelerator waits for the host between chunks, so
-# it gets room for a whole batch of proteins of the usual length.
+# Tiles are processed a chunk at a time. On a CPU a chunk is small enough to stay in cache. An
+# accelerator pays for every turn of a loop, so its chunk holds a whole batch of usual proteins.
 CPU_CHUNK_TILES = 32
 ACCELERATOR_TILES_PER_PROTEIN = 11
 
