@@ -1,12 +1,12 @@
 """The sparse × dense product behind the input layer and every graph convolution.
 
-It never holds an [entries, width] array. A few entries of each row are gathered and summed in
-one fused pass, and what remains of the longer rows is added in tiles, by a loop that runs only
-as long as there are real entries. The gradient of the dense side is the same product with the
-transpose, so it needs no per-entry scatter either.
+It never holds an [entries, width] array. The first few entries of every row (its head) are
+gathered and summed in one fused pass. The rest of the longer rows is cut into tiles of a fixed
+length, which a loop adds a chunk at a time, for only as long as there are real entries. The
+gradient of the dense side is the same product with the transpose, so it needs no scatter for each
+entry either.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -22,8 +22,10 @@ from scipy import sparse
 
 from gograph.core.arrays import Leaf, Tree
 
-TILE = 8  # entries summed before a scatter
-TILES_AT_ONCE = {"cpu": 512, "default": 32768}  # a CPU wants them in cache; a GPU, few launches
+LONGEST_HEAD = 32
+TILE = 8  # entries of a row that are summed in one pass
+# Tiles in a chunk: few enough to stay in a CPU's cache, or enough to keep a GPU busy.
+TILES_AT_ONCE = {"cpu": 256, "default": 32768}
 
 
 @struct.dataclass
@@ -34,7 +36,9 @@ class Ragged:
     lengths: Leaf  # [rows]
     columns: Leaf  # [entries]
     weights: Leaf | None  # [entries]; None if they are all 1
-    typical: int = struct.field(pytree_node=False)  # row length; it tunes speed, not the result
+    typical: int = struct.field(pytree_node=False)  # a usual row length; it affects only speed
+    # No row is longer than this, if it is given. Rows that are all short need no loop.
+    longest: int | None = struct.field(pytree_node=False, default=None)
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> "Ragged":
@@ -63,7 +67,7 @@ class SparseMatrix(NamedTuple):
         """The same entries with other [entries] weights, in the order of `rows.columns`."""
         transposed = None
         if self.transposed is not None and self.order is not None:
-            transposed = replace(self.transposed, weights=take(jnp.asarray(weights), self.order))
+            transposed = replace(self.transposed, weights=take(weights, self.order))
         return SparseMatrix(replace(self.rows, weights=weights), transposed, self.order)
 
     def entry_rows(self) -> jax.Array:
@@ -87,14 +91,15 @@ def column_order(matrix: sparse.csr_array) -> np.ndarray:
     return sparse.csr_array((positions, matrix.indices, matrix.indptr), matrix.shape).tocsc().data
 
 
+@partial(jax.jit, inline=True)  # indexing is slow to trace, and a step has hundreds of gathers
 def take(array: jax.Array, indices: jax.Array) -> jax.Array:
-    """`array[indices]`, clipped: the default's checks keep a gather from fusing well."""
+    """`array[indices]` with clipped indices, which XLA fuses better than the default."""
     return array.at[indices].get(mode="clip", wrap_negative_indices=False)
 
 
 @jax.jit
 def running_sum(counts: jax.Array) -> jax.Array:
-    """`cumsum` as int32. On a CPU a plain loop runs faster than XLA's tree, and is one kernel."""
+    """`cumsum` as int32. On a CPU it is a plain loop, which is faster there than XLA's own."""
 
     def in_turn(counts: jax.Array) -> jax.Array:
         return lax.scan(lambda total, count: (total + count,) * 2, jnp.int32(0), counts)[1]
@@ -102,13 +107,12 @@ def running_sum(counts: jax.Array) -> jax.Array:
     return lax.platform_dependent(counts.astype(jnp.int32), cpu=in_turn, default=jnp.cumsum)
 
 
-def _owners(ends: jax.Array, places: jax.Array) -> jax.Array:
-    """`searchsorted(ends, places, side="right")` in two passes, where bisection takes fifteen."""
-    width = math.isqrt(len(ends)) + 1
-    groups = jnp.pad(ends, (0, width - len(ends) % width), constant_values=2**31 - 1)
-    groups = groups.reshape(-1, width)
-    group = (groups[:, -1] <= places[:, None]).sum(axis=1)
-    return group * width + (take(groups, group) <= places[:, None]).sum(axis=1)
+def segment_ids(ends: jax.Array, size: int) -> jax.Array:
+    """[size] for each position, the segment that holds it, given where consecutive segments end.
+
+    It equals `searchsorted(ends, arange(size), side="right")`, in two passes and with no search.
+    """
+    return running_sum(jnp.zeros(size, jnp.int32).at[ends].add(1, mode="drop"))
 
 
 def _sum_entries(
@@ -127,52 +131,111 @@ def _sum_entries(
     return sum(terms[1:], terms[0])
 
 
-def _fold_tiles(
-    visit: Callable[..., jax.Array], total: jax.Array, rows: Ragged, head: int
-) -> jax.Array:
-    """Cuts each row's entries past the first `head` into tiles, and folds over chunks of tiles.
+class _TileChunk(NamedTuple):
+    """Consecutive tiles. The last chunk is filled up with empty tiles whose row is out of range."""
 
-    `visit(total, row, starts, lengths)` gets each tile's row, its first entry and how many entries
-    remain from there. The last chunk is filled up with tiles whose row is out of range.
-    """
-    tiles = (jnp.maximum(rows.lengths - head, 0) + TILE - 1) // TILE
+    rows: jax.Array  # [tiles] the row that each belongs to
+    segments: jax.Array  # [tiles] the same rows, numbered from 0 within the chunk
+    starts: jax.Array  # [tiles] the first entry
+    remaining: jax.Array  # [tiles] how many entries its row has from there on
+
+
+def _fold_tiles(
+    visit: Callable[[Tree, _TileChunk], Tree], total: Tree, rows: Ragged, head: int, size: int
+) -> Tree:
+    """Folds `visit` over chunks of `size` tiles, which hold each row's entries after its head."""
+    height, is_long = len(rows.lengths), rows.lengths > head
+    # The rows that have tiles, then enough padding that a window of `size` always fits.
+    places = jnp.where(is_long, running_sum(is_long) - 1, height + size)
+    long_rows = jnp.full(height + size, height).at[places].set(jnp.arange(height), mode="drop")
+    lengths = jnp.where(long_rows < height, take(rows.lengths, long_rows) - head, 0)
+    tiles = (lengths + TILE - 1) // TILE
     ends = running_sum(tiles)
 
-    def in_chunks(size: int, total: jax.Array) -> jax.Array:
-        def one(chunk: jax.Array, total: jax.Array) -> jax.Array:
-            tile = chunk * size + jnp.arange(size)
-            row = _owners(ends, tile)
-            skipped = head + (tile - take(ends - tiles, row)) * TILE
-            starts, lengths = take(rows.starts, row) + skipped, take(rows.lengths, row) - skipped
-            return visit(total, row, starts, lengths)
+    def visit_chunk(chunk: jax.Array, carry: Tree) -> Tree:
+        first, total = carry  # `first` is the place in `long_rows` of the chunk's first tile
+        segments = segment_ids(lax.dynamic_slice_in_dim(ends, first, size) - chunk * size, size + 1)
+        place = first + segments[:size]
+        skipped = (chunk * size + jnp.arange(size) - take(ends, place) + take(tiles, place)) * TILE
+        row, remaining = take(long_rows, place), take(lengths, place) - skipped
+        starts = take(rows.starts, row) + head + skipped
+        return first + segments[size], visit(
+            total, _TileChunk(row, segments[:size], starts, remaining)
+        )
 
-        return lax.fori_loop(0, (ends[-1] + size - 1) // size, one, total)
+    return lax.fori_loop(0, (ends[-1] + size - 1) // size, visit_chunk, (jnp.int32(0), total))[1]
 
-    most = len(rows.columns) // TILE + 1
-    branches = {name: partial(in_chunks, min(size, most)) for name, size in TILES_AT_ONCE.items()}
+
+def _chunk_size(rows: Ragged, platform: str) -> int:
+    return min(TILES_AT_ONCE[platform], len(rows.columns) // TILE + 1)
+
+
+def _fold_on_any_platform(
+    visit: Callable[[Tree, _TileChunk], Tree], total: Tree, rows: Ragged, head: int
+) -> Tree:
+    branches = {
+        platform: partial(
+            _fold_tiles, visit, rows=rows, head=head, size=_chunk_size(rows, platform)
+        )
+        for platform in TILES_AT_ONCE
+    }
     return lax.platform_dependent(total, **branches)
 
 
 def _multiply(rows: Ragged, dense: jax.Array) -> jax.Array:
-    def add(sums: jax.Array, row: jax.Array, starts: jax.Array, lengths: jax.Array) -> jax.Array:
-        part = _sum_entries(rows, dense, starts, lengths, TILE)
-        return sums.at[row].add(part, mode="drop", wrap_negative_indices=False)
+    def add(sums: jax.Array, tiles: _TileChunk) -> jax.Array:
+        part = _sum_entries(rows, dense, tiles.starts, tiles.remaining, TILE)
+        return sums.at[tiles.rows].add(part, mode="drop", wrap_negative_indices=False)
 
-    head = min(max(rows.typical, 2), 32)
+    head = min(max(rows.typical, 2), LONGEST_HEAD)
+    if rows.longest and rows.longest <= min(2 * head, LONGEST_HEAD):
+        return _sum_entries(rows, dense, rows.starts, rows.lengths, rows.longest).astype(
+            dense.dtype
+        )
     sums = _sum_entries(rows, dense, rows.starts, rows.lengths, head)
-    return _fold_tiles(add, sums, rows, head).astype(dense.dtype)
+    return _fold_on_any_platform(add, sums, rows, head).astype(dense.dtype)
+
+
+def fold_product(
+    visit: Callable[[Tree, jax.Array, jax.Array], Tree],
+    total: Tree,
+    rows: Ragged,
+    dense: jax.Array,
+    scale: Leaf,
+) -> Tree:
+    """Hands `scale` × the product to `visit` a few rows at a time, while they are in a CPU's cache.
+
+    `visit(total, numbers, sums)` gets distinct row numbers and their [numbers, width] float32 rows
+    of the product, and returns the new total. Each row that has entries comes once, and empty rows
+    never. A number past the last row is padding, to be dropped.
+    """
+    height, size = len(rows.lengths), _chunk_size(rows, "cpu")
+
+    def sum_rows(carry: Tree, tiles: _TileChunk) -> Tree:
+        unfinished, total = carry  # the sum so far of a row that began in an earlier chunk
+        part = scale * _sum_entries(rows, dense, tiles.starts, tiles.remaining, TILE)
+        sums = jnp.pad(unfinished[None], [(0, size - 1), (0, 0)])
+        sums = sums.at[tiles.segments].add(part, mode="drop", wrap_negative_indices=False)
+        ends_row = tiles.remaining <= TILE
+        finished = jnp.where(ends_row, tiles.segments, size)
+        numbers = jnp.full(size, height).at[finished].set(tiles.rows, mode="drop")
+        unfinished = jnp.where(ends_row[-1], 0, sums[tiles.segments[-1]])
+        return unfinished, visit(total, numbers, sums)
+
+    return _fold_tiles(sum_rows, (jnp.zeros(dense.shape[1]), total), rows, 0, size)[1]
 
 
 def _weight_gradient(rows: Ragged, dense: jax.Array, gradient: jax.Array) -> jax.Array:
     """[entries] `gradient[row] · dense[column]` for each entry, and zero for padding."""
     count, slots = len(rows.columns), jnp.arange(TILE)
 
-    def add(dots: jax.Array, row: jax.Array, starts: jax.Array, lengths: jax.Array) -> jax.Array:
-        entries = jnp.where(slots < lengths[:, None], starts[:, None] + slots, count)
+    def add(dots: jax.Array, tiles: _TileChunk) -> jax.Array:
+        entries = jnp.where(slots < tiles.remaining[:, None], tiles.starts[:, None] + slots, count)
         senders = take(dense, take(rows.columns, entries)).astype(jnp.float32)
-        return dots.at[entries].add((take(gradient, row)[:, None] * senders).sum(-1), mode="drop")
+        products = take(gradient, tiles.rows)[:, None] * senders
+        return dots.at[entries].add(products.sum(-1), mode="drop")
 
-    return _fold_tiles(add, jnp.zeros(count, jnp.float32), rows, 0)
+    return _fold_on_any_platform(add, jnp.zeros(count, jnp.float32), rows, 0)
 
 
 def product(matrix: SparseMatrix, dense: jax.Array) -> jax.Array:

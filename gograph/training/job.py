@@ -11,6 +11,7 @@ import optax
 from flax import struct
 
 from gograph.core.arrays import Ints, Leaf
+from gograph.training.adamw import adamw
 from gograph.training.context import FitContext, Line
 from gograph.training.objective import Problem, Variables
 
@@ -30,7 +31,7 @@ class Optimizer:
 
     def build(self) -> optax.GradientTransformation:
         rate = self._one_cycle if self.schedule == "one-cycle" else self.learning_rate
-        return optax.adamw(rate, eps=self.epsilon, weight_decay=self.weight_decay)
+        return adamw(rate, self.epsilon, self.weight_decay)
 
     def _one_cycle(self, step: Leaf) -> jax.Array:
         """A linear rise from 1/25 of the rate over a fifth of training, then a cosine fall to 0.
@@ -73,11 +74,15 @@ class BatchOrder:
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """Jobs that hold the same `order` object, on the same devices, sample each batch only once."""
+
     order: BatchOrder
     optimizer: Optimizer
     epochs: int
     patience: int
     context: FitContext
+    seed: int | None = None  # of the initial weights and of dropout; None: that of `order`
+    weighted: bool = False  # keep the epoch with the best weighted Fmax, not the best Fmax
 
     @property
     def problem(self) -> Problem:

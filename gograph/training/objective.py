@@ -3,15 +3,37 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import jax
+import jax.numpy as jnp
 
 from gograph.core.arrays import Ints, Tree
 from gograph.core.scores import Scores
 from gograph.core.task import Task
+from gograph.ops.sparse import SparseMatrix
 
 Variables: TypeAlias = dict[str, Tree]  # Flax collections: "params", and any batch statistics
+
+
+@jax.custom_jvp
+def _softplus(logits: jax.Array) -> jax.Array:
+    """`jax.nn.softplus` to within 1e-7, without its `log1p`, which is slow on a CPU."""
+    return jnp.maximum(logits, 0) + jnp.log(1 + jnp.exp(-jnp.abs(logits)))
+
+
+_softplus.defjvps(lambda tangent, _, logits: tangent * jax.nn.sigmoid(logits))
+
+
+class TableLookup(NamedTuple):
+    """A parameter that the model reads only as `ops.sparse.product(matrix, parameter)`.
+
+    The step may pass `logits` a zero array as `variables["probes"][name]`. The model adds it to
+    that product, so its gradient is the product's, from which `training.adamw` updates the table.
+    """
+
+    name: str  # in `variables["params"]`
+    matrix: SparseMatrix
 
 
 @dataclass(frozen=True)
@@ -43,8 +65,12 @@ class Objective(ABC):
         """[batch, terms] float32 logits in training mode, and the new non-"params" collections."""
 
     def losses(self, logits: jax.Array, targets: jax.Array) -> jax.Array:
-        """[batch] each example's loss: mean binary cross-entropy, with one logarithm a term."""
-        return (jax.nn.softplus(logits) - logits * targets).mean(axis=1)
+        """[batch] each example's loss: the binary cross-entropy, averaged over the terms."""
+        return (_softplus(logits) - logits * targets).mean(axis=1)
+
+    def lookup(self, batch: Tree) -> TableLookup | None:
+        """The embedding table that `batch` reads, if there is one; naming it only saves time."""
+        return None
 
     def enlarged(self) -> "Objective":
         """The same objective with room for larger batches."""
@@ -56,7 +82,9 @@ class Problem:
     """Built once for an aspect, and shared by the models of its ensemble."""
 
     task: Task  # cut down to the proteins that the model can train and validate on
-    terms: Ints  # [terms] the ontology index of each logit, ascending
+    terms: Ints  # [terms] the ontology index of each logit, ascending within an aspect
     data: Tree  # host arrays; the loop puts them on the devices
     objective: Callable[[int], Objective]  # for a number of examples a device
     validate: Callable[[Variables, Tree], Scores]  # of `task.valid.rows`, given `data` on a device
+    # For a model of several aspects: one problem for each, validated in place of this one.
+    parts: tuple["Problem", ...] = ()

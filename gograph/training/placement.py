@@ -4,7 +4,7 @@ import signal
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,9 +13,10 @@ import numpy as np
 
 from gograph.core.progress import say
 from gograph.training import distributed
-from gograph.training.job import Fitted, Job
+from gograph.training.job import BatchOrder, Fitted, Job
 from gograph.training.loop import Halted, Loop
 from gograph.training.objective import Variables
+from gograph.training.stream import BatchStream
 
 PARALLEL = ("auto", "data", "models")
 
@@ -62,9 +63,12 @@ def fit_jobs(jobs: Sequence[Job], parallel: str) -> list[Variables]:
     def run(group: DeviceGroup) -> None:
         local = [device for device in group.devices if device.process_index == jax.process_index()]
         try:
-            for index in group.jobs if local else []:
-                with jax.default_device(local[0]):
-                    fitted[index] = Loop(jobs[index], group.devices, halt).run()
+            if local:
+                # JAX traces everything again under a default device, so one alone is not named.
+                several = jax.local_device_count() > 1
+                with jax.default_device(local[0]) if several else nullcontext():
+                    own = {index: jobs[index] for index in group.jobs}
+                    fitted.update(_fit_in_turn(own, group.devices, halt))
         except Halted:
             halt.set()
         except BaseException:
@@ -75,6 +79,7 @@ def fit_jobs(jobs: Sequence[Job], parallel: str) -> list[Variables]:
         others = threads.map(run, groups[1:])
         run(groups[0])
         list(others)
+    # Where processes trained different models, each now sends its own to the others.
     if spread and jax.process_count() > 1:
         for index, job in enumerate(jobs):
             theirs = index not in fitted
@@ -82,6 +87,45 @@ def fit_jobs(jobs: Sequence[Job], parallel: str) -> list[Variables]:
             for line in fitted[index].history if theirs else []:
                 job.context.record(**line)
     return [fitted[index].variables for index in range(len(jobs))]
+
+
+def _fit_in_turn(
+    jobs: dict[int, Job], devices: Sequence[jax.Device], halt: threading.Event
+) -> dict[int, Fitted]:
+    """Fits jobs on one group of devices, compiling the later ones while the earlier ones train."""
+    by_order: dict[BatchOrder, list[int]] = {}
+    for index, job in jobs.items():
+        by_order.setdefault(job.order, []).append(index)
+    fitted, waiting, compiler = {}, [], ThreadPoolExecutor(1)
+    try:
+        for order, indices in by_order.items():
+            stream = BatchStream(order.steps) if len(indices) > 1 else None
+            waiting.append({i: Loop(jobs[i], devices, halt, stream) for i in indices})
+            for loop in waiting[-1].values():
+                loop.compile_ahead(compiler)
+        while waiting:
+            loops = waiting.pop(0)  # dropping a finished loop frees its state on the device
+            _run_in_step(list(loops.values()))
+            fitted |= {index: loop.fitted for index, loop in loops.items()}
+    finally:
+        compiler.shutdown(cancel_futures=True)
+    return fitted
+
+
+def _run_in_step(loops: Sequence[Loop]) -> None:
+    """Always advances the loop that is furthest behind, so that all need the same batches."""
+    halted = False
+    with ExitStack() as stack:
+        running = {loop: stack.enter_context(closing(loop.run())) for loop in loops}
+        while running:
+            loop = min(running, key=lambda loop: loop.at.step)
+            try:
+                next(running[loop])
+            except (StopIteration, Halted) as ending:
+                halted |= isinstance(ending, Halted)  # the others still have to save
+                del running[loop]
+    if halted:
+        raise Halted
 
 
 @contextmanager

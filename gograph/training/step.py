@@ -15,18 +15,23 @@ from scipy import sparse
 
 from gograph.core.arrays import Leaf, Tree
 from gograph.ops.mesh import AXIS, COMPILER_OPTIONS
+from gograph.training.adamw import TableGradient, decayed, update_with_table
 from gograph.training.job import Optimizer
-from gograph.training.objective import Objective, Variables
+from gograph.training.objective import Objective, TableLookup, Variables
+
+SAMPLED_TOGETHER = 16  # steps, on an accelerator
 
 
 class TrainState(NamedTuple):
     step: jax.Array  # int32, updates made so far; all randomness in a step derives from it
     variables: Variables
     optimizer: optax.OptState
+    deferred: jax.Array  # int32, steps of decay outstanding on a table's moments; see `adamw`
 
     @classmethod
     def of(cls, variables: Variables, optimizer: Optimizer) -> "TrainState":
-        return cls(jnp.zeros((), jnp.int32), variables, optimizer.build().init(variables["params"]))
+        moments = optimizer.build().init(variables["params"])
+        return cls(jnp.zeros((), jnp.int32), variables, moments, jnp.zeros((), jnp.int32))
 
 
 @struct.dataclass
@@ -61,24 +66,80 @@ def gradients(
     targets: DeviceLabels,
     examples: jax.Array,
     key: jax.Array,
+    lookup: TableLookup | None = None,
 ) -> tuple[jax.Array, Tree, Variables]:
     """The whole batch's mean loss, its gradient, and new batch statistics. Runs on each shard.
 
     Shards can hold different numbers of real examples, so each contributes its share of the
     global mean and the shares are summed; a mean of the shards' means would be wrong.
+
+    The gradient of a `lookup`'s table comes as a `TableGradient`, which needs a single device.
     """
     real = examples >= 0
     count = lax.psum(real.sum(), AXIS)
 
-    def share(params: Tree) -> tuple[jax.Array, Variables]:
-        logits, statistics = objective.logits(variables | {"params": params}, data, batch, key)
+    def share(varied: Variables) -> tuple[jax.Array, Variables]:
+        logits, statistics = objective.logits(variables | varied, data, batch, key)
         losses = objective.losses(logits, targets.dense(examples))
         return jnp.where(real, losses, 0).sum() / count, statistics
 
-    (loss, statistics), gradient = jax.value_and_grad(share, has_aux=True)(variables["params"])
+    varied = {"params": variables["params"]}
+    if lookup:
+        shape = len(lookup.matrix.rows.starts), varied["params"][lookup.name].shape[1]
+        varied["probes"] = {lookup.name: jnp.zeros(shape)}
+    (loss, statistics), found = jax.value_and_grad(share, has_aux=True)(varied)
+    gradient = found["params"]
+    if lookup and (transposed := lookup.matrix.transposed):
+        gradient[lookup.name] = TableGradient(transposed, found["probes"][lookup.name])
     if lax.axis_size(AXIS) > 1:  # XLA would copy the whole gradient even for one device
         loss, gradient = lax.psum((loss, gradient), AXIS)
     return loss, gradient, statistics
+
+
+@partial(jax.jit, static_argnums=0, inline=True)  # the loop uses it twice, and traces it once
+def _draw(
+    objective: Objective, data: Tree, batches: jax.Array, key: jax.Array, step: jax.Array
+) -> tuple[Tree, jax.Array]:
+    """One shard's batch for a step, and whether every shard's fitted."""
+    sample_key = jax.random.split(jax.random.fold_in(key, step))[0]
+    batch, fits = objective.sample(data, batches[step % len(batches)], sample_key)
+    return batch, lax.psum(jnp.int32(~fits), AXIS) == 0
+
+
+class Presampled(NamedTuple):
+    """The batches of consecutive steps, sampled once for several models."""
+
+    first: Leaf  # the first step
+    drawn: Tree  # batches and whether they fitted, each array with [devices, steps] in front
+
+
+@partial(jax.jit, static_argnames=("objective", "mesh", "count"), compiler_options=COMPILER_OPTIONS)
+def presample(
+    objective: Objective,
+    mesh: Mesh,
+    count: int,
+    data: Tree,
+    batches: jax.Array,
+    first: Leaf,
+    key: jax.Array,
+) -> Presampled:
+    """What `train_steps` would sample in `count` steps from step `first` on."""
+
+    def on_shard(batches: jax.Array, shared: Tree) -> Tree:
+        data, first, key = shared
+        # Sampling is many small kernels, so an accelerator samples several steps with each launch.
+        together = None if _is_cpu(mesh) else SAMPLED_TOGETHER
+        draw = partial(_draw, objective, data, batches, key)
+        drawn = lax.map(draw, first + jnp.arange(count), batch_size=together)
+        return jax.tree.map(lambda array: array[None], drawn)
+
+    specs = (P(None, AXIS), P())
+    sharded = jax.shard_map(on_shard, mesh=mesh, in_specs=specs, out_specs=P(AXIS), check_vma=False)
+    return Presampled(first, sharded(batches, (data, first, key)))
+
+
+def _is_cpu(mesh: Mesh) -> bool:
+    return bool(mesh.devices[0].platform == "cpu")
 
 
 @partial(
@@ -98,39 +159,72 @@ def train_steps(
     stop: jax.Array,
     key: jax.Array,
     total: jax.Array | float = 0.0,
+    source: jax.Array | Presampled | None = None,
 ) -> tuple[TrainState, jax.Array]:
     """Train until `state.step` reaches `stop`, or until the next batch does not fit.
 
-    `batches` is one epoch, [steps, batch] examples with the batch axis split over the mesh; step
-    `s` takes row `s % steps`. `stop` is traced, so any stretch of an epoch runs the same
-    program. Returns the new state and `total` plus the steps' losses.
-    """
+    Args:
+        batches: One epoch, [steps, batch] examples with the batch axis split over the mesh. Step
+            `s` takes row `s % steps`.
+        stop: It is traced, so any stretch of an epoch runs the same program.
+        key: For the model's own randomness, such as dropout.
+        source: Batches that are already sampled, or the key to sample with if it is not `key`.
 
-    def on_shard(batches: jax.Array, shared: Tree) -> tuple[TrainState, jax.Array]:
-        optimizer, state, data, targets, stop, key, total = shared
+    Returns:
+        The new state, and `total` plus the steps' losses.
+    """
+    presampled = source if isinstance(source, Presampled) else None
+    sample_key = key if source is None or presampled else source
+    # Accelerators have the bandwidth to update a whole table, and several devices must sum it.
+    by_rows = mesh.size == 1 and _is_cpu(mesh)
+
+    def on_shard(batches: jax.Array, presampled: Presampled | None, shared: Tree) -> Tree:
+        optimizer, state, data, targets, stop, key, sample_key, total = shared
         transformation = optimizer.build()
 
-        def draw(step: jax.Array) -> Tree:
-            examples = batches[step % len(batches)]
-            sample_key, model_key = jax.random.split(jax.random.fold_in(key, step))
-            batch, fits = objective.sample(data, examples, sample_key)
-            return batch, examples, model_key, lax.psum(jnp.int32(~fits), AXIS) == 0
+        def draw(step: jax.Array) -> tuple[Tree, jax.Array]:
+            if presampled:
+                batch, fits = jax.tree.map(
+                    lambda a: a[0, step - presampled.first], presampled.drawn
+                )
+                return batch, fits
+            return _draw(objective, data, batches, sample_key, step)
+
+        def update(state: TrainState, batch: Tree) -> tuple[TrainState, jax.Array]:
+            step, variables, moments, deferred = state
+            examples, params = batches[step % len(batches)], variables["params"]
+            model_key = jax.random.split(jax.random.fold_in(key, step))[1]
+            lookup = objective.lookup(batch) if by_rows else None
+            loss, gradient, statistics = gradients(
+                objective, variables, data, batch, targets, examples, model_key, lookup
+            )
+            if lookup:
+                change, moments, deferred = update_with_table(
+                    transformation, gradient, moments, params, lookup.name, deferred
+                )
+            else:
+                change, moments = transformation.update(gradient, moments, params)
+            variables = {**statistics, "params": optax.apply_updates(params, change)}
+            return TrainState(step + 1, variables, moments, deferred), loss
 
         def go_on(carry: Tree) -> jax.Array:
-            state, _, (*_, fits) = carry
+            state, _, (_, fits) = carry
             return fits & (state.step < stop)
 
-        def update(carry: Tree) -> Tree:
-            (step, variables, moments), total, (batch, examples, model_key, _) = carry
-            loss, gradient, statistics = gradients(
-                objective, variables, data, batch, targets, examples, model_key
-            )
-            change, moments = transformation.update(gradient, moments, variables["params"])
-            variables = {**statistics, "params": optax.apply_updates(variables["params"], change)}
-            return TrainState(step + 1, variables, moments), total + loss, draw(step + 1)
+        def advance(carry: Tree) -> Tree:
+            """The next batch does not depend on this update, so XLA runs the two side by side."""
+            state, total, (batch, _) = carry
+            updated, loss = update(state, batch)
+            return updated, total + loss, draw(state.step + 1)
 
-        return lax.while_loop(go_on, update, (state, total, draw(state.step)))[:2]
+        first = draw(state.step)
+        if not by_rows and (lookup := objective.lookup(first[0])):
+            # The state may come from a checkpoint that a single CPU wrote.
+            moments = decayed(state.optimizer, lookup.name, state.deferred)
+            state = state._replace(optimizer=moments, deferred=jnp.int32(0))
+        return lax.while_loop(go_on, advance, (state, total, first))[:2]
 
-    specs = (P(None, AXIS), P())
+    specs = (P(None, AXIS), presampled and Presampled(P(), P(AXIS)), P())
     sharded = jax.shard_map(on_shard, mesh=mesh, in_specs=specs, out_specs=P(), check_vma=False)
-    return sharded(batches, (optimizer, state, data, targets, stop, key, jnp.float32(total)))
+    shared = (optimizer, state, data, targets, stop, key, sample_key, jnp.float32(total))
+    return sharded(batches, presampled, shared)

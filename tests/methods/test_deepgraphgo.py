@@ -17,8 +17,10 @@ from gograph.methods.naive import Naive
 from gograph.ops.dropout import dropout, row_seeds
 from gograph.ops.sampling import Budget
 from gograph.training.context import FitContext
+from gograph.training.joint import JointObjective
 from gograph.training.step import DeviceLabels
 from tests.graph_oracle import dense_adjacency, dense_logits
+from tests.training.linear import LinearObjective
 
 SMALL = DeepGraphGO(k=5, width=16, epochs=4, batch_size=16, ensemble=1, learning_rate=0.02)
 EXAMPLES = np.int32([5, 0, 77, 31, 12, 90])
@@ -105,6 +107,32 @@ def whole_graph_scores(state, edges, toy):
     features = toy.proteins.signatures.matrix.toarray()
     members = [jax.device_get(model["params"]) for model in state["models"].values()]
     return np.mean([expit(dense_logits(params, edges, features)) for params in members], axis=0)
+
+
+def test_a_shared_trunk_is_cut_into_ordinary_models_that_each_learn(toy):
+    tasks, lines = list(toy.tasks.values()), []
+    contexts = [FitContext(history=lines.append).part(aspect=task.aspect) for task in tasks]
+    method = replace(SMALL, shared_trunk=True, epochs=6, prior_bias=True)
+    states = method.fit_together(tasks, toy.proteins, contexts)
+    assert [line["aspect"] for line in lines] == list(toy.tasks) * 6
+    by_epoch = np.reshape([line["valid_fmax"] for line in lines], (6, -1))
+    kernels = [state["models"]["0"]["params"]["signature_kernel"] for state in states]
+    assert len(kernels) > 1 and all((kernel == kernels[0]).all() for kernel in kernels)
+    for task, state, fmax in zip(tasks, states, by_epoch[by_epoch.mean(1).argmax()], strict=True):
+        valid = task.among(toy.proteins.network.present).valid
+        scores = method.predict(state, task, toy.proteins, valid.rows)
+        assert metrics.fmax(scores, valid) == pytest.approx(fmax)
+        prior = Naive().fit(task, toy.proteins, FitContext())
+        assert fmax > metrics.fmax(Naive().predict(prior, task, None, valid.rows), valid) + 0.1
+
+
+def test_an_aspect_without_labels_adds_nothing_to_a_joint_loss():
+    objective = JointObjective(LinearObjective(5, 0), (0, 2, 5))
+    logits = np.float32(np.random.default_rng(0).normal(0, 8, size=(3, 5)))
+    targets = np.float32([[1, 0, 0, 1, 1], [0, 1, 0, 0, 0], [0, 0, 1, 0, 0]])
+    each = np.logaddexp(0, logits) - logits * targets
+    expected = each[:, :2].mean(1) * [1, 1, 0] + each[:, 2:].mean(1) * [1, 0, 1]
+    np.testing.assert_allclose(jax.jit(objective.losses)(logits, targets), expected, atol=1e-5)
 
 
 def test_it_learns(toy, fitted):

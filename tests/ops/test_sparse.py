@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from gograph.ops.sparse import TILE, TILES_AT_ONCE, SparseMatrix, product
+from gograph.ops.sparse import TILE, TILES_AT_ONCE, Ragged, SparseMatrix, fold_product, product
 
 
 @jax.jit
@@ -61,3 +61,20 @@ def test_constant_weights_add_nothing_to_the_gradient():
     matrix = jax.device_put(SparseMatrix.of(sparse.csr_array(np.tri(4))))
     _, pullback = jax.vjp(lambda dense: product(matrix, dense), jnp.ones((4, 7)))
     assert all(leaf.ndim < 2 for leaf in jax.tree.leaves(pullback)), "the dense side was kept"
+
+
+def test_folding_gives_each_row_with_entries_once_and_whole():
+    rng = np.random.default_rng(0)
+    longest = 3 * TILE * TILES_AT_ONCE["cpu"]  # such a row spans several chunks
+    lengths = np.array([0, 1, TILE, 0, longest, *rng.integers(0, 3 * TILE, 600), TILE + 1, 0])
+    matrix = sparse.csr_array(np.arange(longest) < lengths[:, None])
+    dense = np.float32(rng.normal(size=(longest, 2)))
+
+    def note(seen, numbers, sums):
+        return seen[0].at[numbers].add(1, mode="drop"), seen[1].at[numbers].set(sums, mode="drop")
+
+    nothing = np.zeros(len(lengths), np.int32), np.zeros((len(lengths), 2), np.float32)
+    fold = jax.jit(fold_product, static_argnums=0)
+    visits, sums = fold(note, nothing, Ragged.of(matrix), dense, 0.5)
+    np.testing.assert_array_equal(visits, lengths > 0)
+    np.testing.assert_allclose(sums, matrix @ dense.astype(float) / 2, atol=1e-4)

@@ -21,7 +21,7 @@ from gograph.core.errors import GographError
 from gograph.ops.mesh import AXIS, data_mesh
 from gograph.runs.history import History
 from gograph.training.job import Optimizer
-from gograph.training.step import DeviceLabels, TrainState, train_steps
+from gograph.training.step import DeviceLabels, TrainState, presample, train_steps
 from tests.toy import toy_dataset
 from tests.training.support import assert_trees, tiny
 
@@ -131,6 +131,22 @@ def one_step_agrees(name):
     assert bool(expected[2]) == (name == "deepgoa")
     for devices in (1, 4):
         assert_trees(stepped(problem, devices), expected, 1e-5)
+
+    if name == "deepgraphgo":  # two steps on one device leave decay deferred; four must apply it
+
+        def continued(state, devices, stop, shared=False):
+            objective, mesh = problem.objective(16 // devices), data_mesh(jax.devices()[:devices])
+            first, source = np.int32(state.step), None
+            if shared:
+                source = presample(objective, mesh, 2, problem.data, examples[None], first, key)
+            inputs = problem.data, DeviceLabels.of(labels), examples[None], np.int32(stop), key
+            state = train_steps(objective, optimizer, mesh, state, *inputs, source=source)[0]
+            return jax.device_get(state)
+
+        begun = continued(jax.device_get(TrainState.of(variables, optimizer)), 1, 2)
+        alone, split = continued(begun, 1, 4), continued(begun, 4, 4, shared=True)
+        assert (begun.deferred, alone.deferred, split.deferred) == (1, 3, 0)
+        assert_trees(split.variables, alone.variables, 1e-4)
 
     coarse = stepped(tiny(name, precision="bfloat16").problem(toy.tasks["mf"], toy.proteins), 4)
     assert {leaf.dtype.name for leaf in jax.tree.leaves(coarse)} == {"float32"}

@@ -9,6 +9,7 @@ import pytest
 from gograph import metrics
 from gograph.core.errors import GographError
 from gograph.ops.mesh import data_mesh
+from gograph.training import loop, step
 from gograph.training.context import FitContext
 from gograph.training.job import BatchOrder, Optimizer
 from gograph.training.step import DeviceLabels, TrainState, train_steps
@@ -82,6 +83,35 @@ def test_the_best_epoch_is_kept_and_patience_stops_early(toy, monkeypatch, patie
     assert state["models"]["0"]["batch_stats"]["seen"] == 2 * len(toy.tasks["mf"].train)
 
 
+def test_the_epoch_can_be_chosen_by_weighted_fmax(toy, monkeypatch):
+    plain, weighted, task = iter([0.9, 0.5, 0.5, 0.3]), iter([0.1, 0.2, 0.4, 0.3]), toy.tasks["mf"]
+
+    def fmax(scores, labels, weights=None):
+        if weights is None:
+            return next(plain)
+        assert (weights == metrics.information_accretion(task.train.matrix, task.ontology)).all()
+        return next(weighted)
+
+    monkeypatch.setattr(metrics, "fmax", fmax)
+    state, lines = fit(Linear(select_by="weighted-fmax"), toy)
+    assert (lines[2]["valid_fmax"], lines[2]["valid_weighted_fmax"]) == (0.5, 0.4)
+    assert state["models"]["0"]["batch_stats"]["seen"] == 3 * len(task.train)
+
+
+def test_validation_scores_that_are_not_numbers_stop_training(toy):
+    vectors = toy.proteins.embeddings.vectors.copy()
+    vectors[toy.tasks["mf"].valid.rows[-1]] = np.nan
+    broken = replace(toy.proteins, embeddings=replace(toy.proteins.embeddings, vectors=vectors))
+    with pytest.raises(GographError, match="a validation score is not finite"):
+        fit(Linear(), replace(toy, proteins=broken))
+
+
+def test_a_model_too_large_for_the_device_is_refused(toy, monkeypatch):
+    monkeypatch.setattr(loop, "_memory", lambda device: 100)
+    with pytest.raises(GographError, match="smaller model"):
+        fit(Linear(), toy)
+
+
 def test_without_validation_proteins_the_last_epoch_is_kept(toy):
     task = toy.tasks["mf"]
     state, _ = fit(Linear(), toy, replace(task, valid=task.valid.where(task.valid.rows < 0)))
@@ -133,22 +163,25 @@ def test_models_compile_once_and_resume_exactly(on_cpu, toy, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_the_step_lowers_for_accelerators_without_host_callbacks(toy, name):
+def test_the_step_lowers_for_accelerators_without_host_callbacks(toy, name, monkeypatch):
+    monkeypatch.setattr(step, "_is_cpu", lambda mesh: False)
     problem = tiny(name).problem(toy.tasks["mf"], toy.proteins)
-    objective, optimizer, key = problem.objective(22), Optimizer(0.01, 14), jax.random.key(0)
+    objective, optimizer, key = problem.objective(21), Optimizer(0.01, 14), jax.random.key(0)
     state = jax.eval_shape(lambda d: TrainState.of(objective.init(key, d), optimizer), problem.data)
     targets = DeviceLabels.of(problem.task.train.matrix[:, problem.terms])
     inputs = (
         state,
         problem.data,
         targets,
-        BatchOrder(problem, 22, 0).batches(0, 1),
+        BatchOrder(problem, 21, 0).batches(0, 1),
         np.int32(1),
         key,
     )
     for platform in ("cuda", "tpu"):
         lower = jax.export.export(train_steps, platforms=[platform])
         text = lower(objective, optimizer, data_mesh(), *inputs).mlir_module()
+        sampler = jax.export.export(step.presample, platforms=[platform])
+        text += sampler(objective, data_mesh(), 17, problem.data, *inputs[3:]).mlir_module()
         assert "stablehlo.while" in text
         assert not re.search(
             r"custom_call @\w*callback|stablehlo\.(infeed|outfeed|send|recv)", text

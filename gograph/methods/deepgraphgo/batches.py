@@ -12,10 +12,12 @@ from gograph.core.arrays import Floats, Ints, Leaf, Tree
 from gograph.methods.deepgraphgo.model import DeepGraphGOModel
 from gograph.ops.sampling import Budget, RowTable, Subgraph, sample
 from gograph.ops.sparse import take
-from gograph.training.objective import Objective, Variables
+from gograph.training.objective import Objective, TableLookup, Variables
 
 TRIAL_BATCHES = 32
-DEVIATIONS = 6  # of headroom: a batch that overflows costs a second compilation
+# Standard deviations of padding above the mean size. Every step pays for the padding, while a batch
+# that overflows it (about one in 300,000) costs a second compilation.
+DEVIATIONS = 4.5
 
 
 class Graph(NamedTuple):
@@ -24,6 +26,11 @@ class Graph(NamedTuple):
     edges: sparse.csr_array  # [receivers, senders] Â
     signatures: sparse.csr_array  # [proteins, signatures] bool
     vectors: Floats | None  # [proteins, features]
+
+    @property
+    def degree(self) -> int:
+        """The most edges into any protein."""
+        return int(np.diff(self.edges.indptr).max())
 
     def hops_from(self, rows: Ints, hops: int) -> list[Ints]:
         """Distinct `rows`, then the proteins first reached in 1, 2, … hops."""
@@ -38,7 +45,7 @@ class Graph(NamedTuple):
 
 
 class GraphData(NamedTuple):
-    """The same on the device, with what training adds."""
+    """A `Graph` in the form that the sampler reads on the device, with what training adds."""
 
     edges: RowTable
     signatures: RowTable
@@ -66,19 +73,22 @@ def subgraph_sizes(graph: Graph, rows: Ints, batch: int, hops: int) -> Ints:
 
 
 def budget_for(graph: Graph, rows: Ints, batch: int, hops: int) -> Budget:
-    """Room for all but a freak batch, and never more than the largest batch possible needs."""
+    """Padded sizes that nearly every batch fits, capped at what the largest possible one needs."""
     sizes = subgraph_sizes(graph, rows, batch, hops)
     likely = np.maximum(sizes.mean(0) + DEVIATIONS * sizes.std(0), sizes.max(0)) + 64
-    degree = np.diff(graph.edges.indptr).max()
+    degree = graph.degree
     nodes, edges = [batch], []
     for hop in range(hops):
         edges.append(int(min(likely[hops + hop], nodes[-1] * degree, graph.edges.nnz)))
         nodes.append(int(max(min(likely[hop], edges[-1], graph.edges.shape[0]), nodes[-1])) + 1)
-    return Budget(tuple(nodes[1:]), tuple(edges), int(min(likely[-1], graph.signatures.nnz)) + 1)
+    signatures = int(min(likely[-1], graph.signatures.nnz)) + 1
+    return Budget(tuple(nodes[1:]), tuple(edges), signatures, degree)
 
 
 @dataclass(frozen=True)
 class SubgraphObjective(Objective):
+    """Trains on each batch's whole neighbourhood, which gives the whole graph's gradients."""
+
     model: DeepGraphGOModel
     batch: int
     budget: Budget
@@ -103,10 +113,17 @@ class SubgraphObjective(Objective):
     ) -> tuple[Leaf, Variables]:
         return self.model.apply(variables, batch, self._vectors(data, batch), self.batch, key), {}
 
+    def lookup(self, batch: Subgraph) -> TableLookup | None:
+        """None for other equations than these, which might read the table in some other way."""
+        stock = (
+            type(self.model) is DeepGraphGOModel and type(self).logits is SubgraphObjective.logits
+        )
+        return TableLookup("signature_kernel", batch.signatures) if stock else None
+
     def enlarged(self) -> "SubgraphObjective":
         def grown(sizes: tuple[int, ...]) -> tuple[int, ...]:
             return tuple(size + size // 4 + 1 for size in sizes)
 
-        budget = self.budget
-        larger = Budget(grown(budget.nodes), grown(budget.edges), *grown((budget.signatures,)))
+        old = self.budget
+        larger = Budget(grown(old.nodes), grown(old.edges), grown((old.signatures,))[0], old.degree)
         return replace(self, budget=larger)

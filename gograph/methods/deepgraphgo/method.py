@@ -10,6 +10,7 @@ from scipy import sparse, special
 from gograph.core.arrays import Bools, Floats, Ints, Strings, Tree
 from gograph.core.errors import GographError, unknown
 from gograph.core.proteins import Proteins
+from gograph.core.ranges import COUNT, DEPTH, SHARE, WIDTH, check_ranges
 from gograph.core.scores import Scores
 from gograph.core.task import Task
 from gograph.methods.base import State
@@ -18,6 +19,7 @@ from gograph.methods.deepgraphgo.export import PortableGraphModel
 from gograph.methods.deepgraphgo.graph import NORMALISATIONS, normalised
 from gograph.methods.deepgraphgo.inference import ReceptiveField, scorer
 from gograph.methods.deepgraphgo.model import DeepGraphGOModel
+from gograph.methods.deepgraphgo.trunk import aspect_states, joint_problem
 from gograph.methods.features import (
     FEATURES,
     binary_features,
@@ -27,6 +29,7 @@ from gograph.methods.features import (
 )
 from gograph.methods.trained import Trained
 from gograph.training.context import FitContext
+from gograph.training.joint import joint_context, joint_task
 from gograph.training.objective import Problem, Variables
 
 ROUTES = ("borrowed edges", "best hit", "features")
@@ -48,11 +51,13 @@ class DeepGraphGO(Trained):
     prior_bias: bool = False  # start the output bias at each term's log-odds
     train_outside: bool = False  # also learn from proteins outside the network, as lone nodes
     routes: tuple[str, ...] = ("best hit",)  # tried in turn for a protein outside the network
+    shared_trunk: bool = False  # one model for all aspects, with an output layer for each
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if min(self.k, self.width, self.layers) < 1 or not 0 <= self.dropout < 1:
-            raise GographError("k, width and layers must be at least 1, and dropout in [0, 1)")
+        check_ranges(
+            self, k=COUNT, width=WIDTH, layers=DEPTH, dropout=SHARE, min_proteins=COUNT.or_zero()
+        )
         for kind, names, known in (
             ("normalisation", (self.normalisation,), NORMALISATIONS),
             ("feature", self.features, FEATURES),
@@ -71,11 +76,13 @@ class DeepGraphGO(Trained):
         kept = super().evidence_to_save(proteins)
         return replace(kept, network=kept.network and kept.network.strongest(self.k - 1))
 
-    def portable(self, proteins: Proteins) -> PortableGraphModel:
-        return PortableGraphModel(proteins, self)
+    def portable(self, proteins: Proteins) -> PortableGraphModel | None:
+        """None for a subclass with a model of its own, whose equations `export` does not know."""
+        stock = type(self.model(1, 1)) is DeepGraphGOModel
+        return PortableGraphModel(proteins, self) if stock else None
 
     def hit_rows(self, proteins: Proteins, rows: Ints) -> Ints:
-        """Those outside the network that reach a route through a hit."""
+        """The proteins outside the network for which a route that needs a hit will be tried."""
         has_features = described(proteins, self.features)[rows]
         waiting, needed = ~self._nodes(proteins)[rows], np.zeros(len(rows), bool)
         for route in self.routes if self.k > 1 else ():
@@ -134,7 +141,13 @@ class DeepGraphGO(Trained):
     def fit_together(
         self, tasks: Sequence[Task], proteins: Proteins, contexts: Sequence[FitContext]
     ) -> list[State]:
-        states = super().fit_together(tasks, proteins, contexts)
+        if self.shared_trunk and len(tasks) > 1:
+            parts = [self.problem(task, proteins) for task in tasks]
+            joint = joint_problem(self.problem(joint_task(tasks), proteins), parts)
+            [state] = self.fit_problems([joint], [joint_context(tasks, contexts)])
+            states = aspect_states(state, parts)
+        else:
+            states = super().fit_together(tasks, proteins, contexts)
         if "embeddings" in self.features and proteins.embeddings:
             scale = embedding_scale(proteins.embeddings)
             states = [state | {"embedding_scale": scale} for state in states]
@@ -146,6 +159,7 @@ class DeepGraphGO(Trained):
         sources[rows[borrowers]] = via[borrowers]
         graph = self.graph(proteins, sources, state.get("embedding_scale"))
 
+        # A protein that is scored by its best hit takes the scores of that hit's node.
         scored, nodes = routes != "", np.full(len(rows), -1)
         stand_ins = np.where(routes == "best hit", via, rows)
         distinct, nodes[scored] = np.unique(stand_ins[scored], return_inverse=True)
@@ -156,12 +170,13 @@ class DeepGraphGO(Trained):
         return Scores(state["terms"], routes, lambda positions: score(nodes[positions]), via)
 
     def _nodes(self, proteins: Proteins) -> Bools:
-        """With k = 1 no edge is used, so any protein with features is as good as a node."""
+        """[proteins] those in the network. With k = 1 no edge is used: those with features."""
         if self.k > 1 and proteins.network:
             return proteins.network.present
         return described(proteins, self.features)
 
     def _learnable(self, proteins: Proteins) -> Bools:
+        """[proteins] those that can be trained and validated on."""
         lone = described(proteins, self.features) & self.train_outside
         return self._nodes(proteins) | lone
 

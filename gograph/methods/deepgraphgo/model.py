@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 
 from gograph.ops.dropout import relu_dropout, row_seeds
-from gograph.ops.sampling import Subgraph, adjacency
+from gograph.ops.sampling import Subgraph
 from gograph.ops.sparse import SparseMatrix, product
 
 
@@ -42,7 +42,10 @@ class DeepGraphGOModel(nn.Module):
         self, signatures: SparseMatrix, vectors: jax.Array | None, seeds: jax.Array | None = None
     ) -> jax.Array:
         """Equation 1, from [nodes, signatures] and any [nodes, features] dense vectors."""
-        summed = (product(signatures, self.signature_kernel) + self.input_bias).astype(self.dtype)
+        summed = product(signatures, self.signature_kernel)
+        if self.has_variable("probes", "signature_kernel"):  # zeros; see `objective.TableLookup`
+            summed += self.get_variable("probes", "signature_kernel")
+        summed = (summed + self.input_bias).astype(self.dtype)
         if vectors is not None:
             summed += self.vectors(vectors)
         return self._activate(summed, seeds)
@@ -55,7 +58,7 @@ class DeepGraphGOModel(nn.Module):
         receivers: jax.Array,
         seeds: jax.Array | None = None,
     ) -> jax.Array:
-        """Equation 2. Aggregating first leaves the dense layer only the receivers to multiply."""
+        """Equation 2. It aggregates first, so the dense layer runs on receivers, not senders."""
         return self._activate(self.gcn[layer](product(edges, senders)), seeds) + receivers
 
     def classify(self, hidden: jax.Array) -> jax.Array:
@@ -66,15 +69,16 @@ class DeepGraphGOModel(nn.Module):
         self, subgraph: Subgraph, vectors: jax.Array | None, batch: int, key: jax.Array | None
     ) -> jax.Array:
         """Logits of the subgraph's first `batch` nodes."""
+        by_layer = None
+        if key is not None:  # for all layers at once: each use of a key is slow to compile
+            keys = jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(self.layers + 1))
+            by_layer = jax.vmap(row_seeds, (0, None))(keys, subgraph.nodes)
 
         def seeds(layer: int, count: int) -> jax.Array | None:
-            if key is None:
-                return None
-            return row_seeds(jax.random.fold_in(key, layer), subgraph.nodes[:count])
+            return None if by_layer is None else by_layer[layer, :count]
 
-        sizes = [len(graph.nodes) for graph in subgraph.graphs] + [batch]
         hidden = self.embed(subgraph.signatures, vectors, seeds(0, len(subgraph.nodes)))
-        for layer, (graph, count) in enumerate(zip(subgraph.graphs, sizes[1:], strict=True)):
-            edges = adjacency(graph, count)
+        for layer, edges in enumerate(subgraph.matrices):
+            count = len(edges.rows.starts)
             hidden = self.convolve(layer, edges, hidden, hidden[:count], seeds(layer + 1, count))
         return self.classify(hidden[:batch])
