@@ -14,7 +14,8 @@ from pathlib import Path
 from benchmarks.harness import ROOT
 
 SUITE = {
-    "epoch": ["--k", "30"],
+    "epoch": ["--k", "5", "30"],
+    "ensemble": [],
     "inference": [],
     "sequence": ["--work", "training"],
     "evaluate": ["--in_memory"],

@@ -52,7 +52,7 @@ class Setup:
 def floor_bytes(parameters: int, width: int, nodes: float, entries: float) -> float:
     """The memory traffic of a float32 step with no cache to help.
 
-    AdamW reads four arrays and writes three, and the gradient is written once before it. Each
+    Plain AdamW reads four arrays and writes three, and the gradient is written once before it. Each
     entry of a sparse product reads a row, forwards and again backwards. The outermost nodes'
     vectors are written and read once in each direction.
     """

@@ -62,9 +62,11 @@ def _machine() -> Figures:
         values = sweep(values).block_until_ready()
         seconds.append(time.perf_counter() - began)
     device = jax.devices()[0]
+    model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cpu = model[0] if model else platform.machine()
     return {
         "platform": device.platform,
-        "device": platform.machine() if device.platform == "cpu" else device.device_kind,
+        "device": cpu if device.platform == "cpu" else device.device_kind,
         "devices": jax.device_count(),
         "cores": len(os.sched_getaffinity(0)),
         "bytes_a_second": 2 * values.nbytes * passes / min(seconds),
