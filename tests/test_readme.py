@@ -17,20 +17,18 @@ def blocks(language):
 
 def test_its_commands_and_python_work(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    install, commands = blocks("sh")
+    Path("examples").symlink_to(ROOT / "examples")
+    install, *commands = blocks("sh")
     assert install.startswith("pip install")
-    for line in commands.splitlines():
-        match shlex.split(line):
-            case ["gograph", *arguments]:
-                main(arguments)
-            case ["echo", text, ">", name]:
-                Path(name).write_text(text)
-            case _:
-                pytest.fail(f"cannot run {line!r}")
-    assert "protein kinase activity" in Path("terms.tsv").read_text()
-    assert "P06213" in Path("report.html").read_text()
+    for line in "".join(commands).splitlines():
+        program, *arguments = shlex.split(line)
+        assert program == "gograph"
+        main(arguments)
+    # Q9NY65 is tubulin alpha-8.
+    assert re.search(r"^Q9NY65\t.*microtubule", Path("terms.tsv").read_text(), re.MULTILINE)
+    assert "Q9NY65" in Path("report.html").read_text()
+    assert "P06213" in capsys.readouterr().out
 
-    capsys.readouterr()
     (python,) = blocks("python")
     exec(python, {})
     assert 0.1 < float(capsys.readouterr().out.splitlines()[-1]) < 0.6
