@@ -141,7 +141,9 @@ def sample(
     rows = jnp.where(batch >= 0, batch, size)
     # Each protein's number in the subgraph, or -1 while it has not been reached.
     numbers = jnp.full(size, -1).at[rows].set(jnp.arange(len(batch)), mode="drop")
-    fits, graphs, matrices = jnp.bool_(True), [], []
+    fits = jnp.bool_(True)
+    graphs: list[jraph.GraphsTuple] = []
+    matrices: list[SparseMatrix] = []
     for node_budget, edge_budget in zip(budget.nodes, budget.edges, strict=True):
         edges, receivers = _draw(network, nodes, edge_budget), len(nodes)
         real = jnp.arange(edge_budget) < edges.total

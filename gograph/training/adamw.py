@@ -99,7 +99,8 @@ def update_with_table(
             for moment, term in zip(moments, terms, strict=True)
         )
 
-    moments = fold_product(add, moments, *gradient[table], scale=first)
+    factors: TableGradient = gradient[table]
+    moments = fold_product(add, moments, factors.transposed, factors.cotangent, scale=first)
     # The gradient is in the moments now, so an ordinary update with a zero gradient does the rest,
     # the last step of decay included. XLA never stores the decayed moments, as they are not kept.
     before = _with_moments(state, table, _decay(moments, deferred - 1))

@@ -219,7 +219,7 @@ class Loop:
     def _resume(self, arrays: Tree, position: dict[str, Any]) -> None:
         self.at = Position(**position)
         leaves, structure = list(arrays["state"].values()), jax.tree.structure(self.shapes)
-        if len(leaves) == structure.num_leaves - 1:  # version 0.1 stored no `TrainState.deferred`
+        if len(leaves) < len(jax.tree.leaves(self.shapes)):  # version 0.1 stored no `deferred`
             leaves.append(np.int32(0))
         self.state = _put(jax.tree.unflatten(structure, leaves), replicated(self.mesh))
         self.best = self._recall((arrays["best"], self.at.history)).variables

@@ -96,7 +96,8 @@ def _fit_in_turn(
     by_order: dict[BatchOrder, list[int]] = {}
     for index, job in jobs.items():
         by_order.setdefault(job.order, []).append(index)
-    fitted, waiting, compiler = {}, [], ThreadPoolExecutor(1)
+    fitted: dict[int, Fitted] = {}
+    waiting, compiler = [], ThreadPoolExecutor(1)
     try:
         for order, indices in by_order.items():
             stream = BatchStream(order.steps) if len(indices) > 1 else None
