@@ -109,7 +109,8 @@ class LoadedModel:
         evidence = EvidenceFiles.of(features, network, aliases, hits, embeddings, taxon, taxa)
         annotation = Annotation(self.bundle, evidence, aspect, min_score, ontology, gff, genes)
         select = Selection.of(self.bundle, annotation.ontology, specific, max_terms, min_ic)
-        tables, unscored = [], {}
+        tables = []
+        unscored: dict[str, str] = {}
         for block in annotation.blocks(targets_of(self.bundle, proteins, evidence, translate)):
             tables.append(arrow_table(select(block.subjects), annotation.subject))
             unscored |= _unscored(block.routes)
@@ -153,7 +154,8 @@ class LoadedModel:
         targets = targets_of(self.bundle, proteins, evidence, translate)
         organisms, terms = Organisms(self.bundle), self.bundle.models[key].task.terms
         values = np.zeros((len(targets.names), len(terms)), np.float32)
-        start, routes, unscored = 0, [], {}
+        start, routes = 0, []
+        unscored: dict[str, str] = {}
         for batch in targets.batches:
             scored = score_batch(self.bundle, batch, [key], organisms)
             for each in scored.scores.values():

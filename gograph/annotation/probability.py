@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gograph.calibration.probability import TermGraph, protein_features
+from gograph.calibration.probability import TermHierarchy, protein_features
 from gograph.core.arrays import Floats, Ints
 from gograph.core.proteins import Proteins
 from gograph.runs.bundle import Bundle
@@ -30,7 +30,7 @@ class Probabilities:
         self, bundle: Bundle, aspect: str, proteins: Proteins, rows: Ints, terms: Ints
     ) -> None:
         self.method, self.model = bundle.method, bundle.models[aspect]
-        self.proteins, self.rows, self.graph = proteins, rows, TermGraph(self.model.task, terms)
+        self.proteins, self.rows, self.graph = proteins, rows, TermHierarchy(self.model.task, terms)
 
     @cached_property
     def _features(self) -> Floats:

@@ -80,7 +80,7 @@ class Calls(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class TermGraph:
+class TermHierarchy:
     """The ontology over the columns of some propagated scores."""
 
     task: Task
@@ -116,7 +116,7 @@ def held_out_calls(
     scores: Scores, labels: sparse.csr_array, features: Floats, weights: Floats, task: Task
 ) -> Iterator[Calls]:
     """From propagated scores, and the same proteins' labels, features and importance weights."""
-    graph, truth = TermGraph(task, scores.terms), labels[:, scores.terms]
+    graph, truth = TermHierarchy(task, scores.terms), labels[:, scores.terms]
     for positions, padded in scores.chunks():
         block = np.asarray(padded)[: len(positions)]
         protein, column = np.nonzero((block >= LEAST_SCORE) & ~task.ontology.roots[scores.terms])
@@ -139,7 +139,7 @@ class Calibration(NamedTuple):
         if len(np.unique(calls.true)) < 2:
             return None
         kept = np.random.default_rng(0).permutation(len(calls.true))[:MOST_CALLS]
-        pairs, proteins, true, weights = (column[kept] for column in calls)
+        pairs, proteins, true, weights = Calls._make(column[kept] for column in calls)
         centre = np.average(proteins, axis=0, weights=weights)
         centred = proteins - centre
         design = np.column_stack([np.ones(len(true)), pairs, centred, centred * pairs[:, :1]])
@@ -154,7 +154,7 @@ class Calibration(NamedTuple):
         return self._replace(coefficients=coefficients)
 
     def probabilities(
-        self, graph: TermGraph, block: Floats, features: Floats, protein: Ints, column: Ints
+        self, graph: TermHierarchy, block: Floats, features: Floats, protein: Ints, column: Ints
     ) -> Floats:
         """[pairs] for cells of a propagated block. A cell's ancestors must be among the cells.
 

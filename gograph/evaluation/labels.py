@@ -90,7 +90,7 @@ def find_terms(source: object, ids: list[str], codes: Ints, ontology: Ontology) 
     if not (terms >= 0).any():
         raise GographError(f"no term of {source} is in the ontology; give the files of one release")
     found = terms[codes]
-    if lost := np.count_nonzero(found < 0):
+    if lost := int(np.count_nonzero(found < 0)):
         _say_lost(source, lost, ids[np.argmin(terms)])
     return found
 

@@ -44,7 +44,8 @@ def gene2go_writer(path: PathLike) -> Iterator[Callable[[Predictions], None]]:
 def gmt_writer(path: PathLike, ontology: Ontology) -> Iterator[Callable[[Predictions], None]]:
     """A term, its name, and its genes. Every pair waits in memory, at eight bytes."""
     names: list[str] = []
-    genes, terms = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
+    genes: list[Ints] = [np.zeros(0, np.int32)]
+    terms: list[Ints] = [np.zeros(0, np.int32)]
 
     def add(block: Predictions) -> None:
         genes.append(block.protein + np.int32(len(names)))

@@ -47,7 +47,7 @@ class VectorFile:
         """A written array, read-only. It outlasts the file's closing, renaming or deletion."""
         self._file.flush()
         end = self._file.tell()
-        array = np.memmap(self._file, mode="r", **self._layouts[name])  # type: ignore[call-overload]
+        array = np.memmap(self._file, mode="r", **self._layouts[name])
         self._file.seek(end)
         return np.asarray(array)
 

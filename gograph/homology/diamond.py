@@ -88,7 +88,8 @@ def search(
         _write(database, targets)
     _run(
         *("blastp", "--query", _write(folder / "queries.fasta", queries), "--db", database),
-        *(*settings, "--dbsize", str(letters), "--tmpdir", folder, "--out", output),
+        *settings,
+        *("--dbsize", str(letters), "--tmpdir", folder, "--out", output),
         *("--outfmt", "6", *_COLUMNS),
         work=len(queries),
         advance=advance,

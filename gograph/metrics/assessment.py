@@ -138,7 +138,8 @@ def assess_parts(
         sweeps = _sweeps(chunks, ranked_scores, _samples(populations, resamples), resamples > 0)
 
         def tally(start: int) -> dict[str, Any]:
-            chunk, counts = chunks.take(start), {}
+            chunk = chunks.take(start)
+            counts: dict[str, Any] = {}
             for name, sweep in sweeps.items():
                 pairs = chunk[2:] if name == "ranked" else chunk[:2]
                 counts[name] = np.asarray(sweep.sums(start, *pairs), np.float64)

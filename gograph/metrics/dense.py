@@ -164,7 +164,8 @@ def _ratio(top: Array, bottom: Array) -> Array:
 def _term_rankings(scores: ArrayLike, labels: ArrayLike) -> tuple[Array, Array, Array, Array]:
     values, true = _checked(scores, labels)
     false = true.any(1, keepdims=True) & ~true
-    return *jax.vmap(_ranking, in_axes=1)(values, true, false), true.sum(0), false.sum(0)
+    precision, auc = jax.vmap(_ranking, in_axes=1)(values, true, false)
+    return precision, auc, true.sum(0), false.sum(0)
 
 
 @jax.jit

@@ -158,6 +158,7 @@ def prepare(
             inputs.edges.read(path)
         proteins, labelled, pairs = assemble(inputs, max_edges, report)
 
+    described: dict[str, Any]
     if rule is None:
         require_disjoint(labelled, parts, dag.aspects, proteins.ids)
         division, described = Division.of(labelled, parts), {"kind": "given"}

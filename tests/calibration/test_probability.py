@@ -11,7 +11,7 @@ from gograph.calibration.novelty import (
     taxon_distance,
     well_sampled_clades,
 )
-from gograph.calibration.probability import DISTANCE, Calibration, TermGraph, held_out_calls
+from gograph.calibration.probability import DISTANCE, Calibration, TermHierarchy, held_out_calls
 from gograph.calibration.regression import logistic_regression
 from gograph.core.relatives import highest_children, lowest_relative
 from gograph.core.scores import Scores
@@ -61,7 +61,7 @@ def test_distance_grows_as_a_species_leaves_the_training_clades():
 def overconfident(toy):
     """Scores that are right half as often as they say, and less still for a marked protein."""
     task, rng = toy.tasks["mf"], np.random.default_rng(0)
-    size, graph = 6000, TermGraph(task, task.terms)
+    size, graph = 6000, TermHierarchy(task, task.terms)
     block = rng.random((size, len(task.terms)), np.float32) ** 3
     block = (block[:, :, None] * graph.ancestors.toarray()).max(axis=1)
     features = np.zeros((size, 3), np.float32)

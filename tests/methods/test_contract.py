@@ -141,8 +141,9 @@ def test_every_registered_method_has_a_preset():
 @each_preset
 def test_a_fit_that_is_shown_no_test_label_gives_the_runs_scores(toy, trained, preset):
     """The fit is in memory, so this also shows that saving the model loses nothing."""
-    bundle, task, rows = trained(preset), toy.tasks["mf"], np.arange(len(toy.proteins))
-    state = bundle.method.fit(bundle.models["mf"].task, toy.proteins, FitContext())
+    bundle, rows = trained(preset), np.arange(len(toy.proteins))
+    task = bundle.models["mf"].task
+    state = bundle.method.fit(task, toy.proteins, FitContext())
     fitted = bundle.method.predict(state, task, toy.proteins, rows).dense()
     np.testing.assert_allclose(bundle.scores("mf", toy.proteins, rows).dense(), fitted, atol=1e-5)
 

@@ -7,9 +7,11 @@ from pytest import approx
 import gograph
 from gograph import GographError
 from gograph.data.store import load_dataset
+from gograph.methods.config import load_config
 from gograph.runs.run import open_run
 from tests.inputs import gaf, hit, table
 from tests.inputs import write as write_text
+from tests.methods.test_contract import shrunk
 from tests.workflows.test_evaluate_files import write, write_obo
 
 EARLY, MIDDLE, LATE = 20100101, 20160601, 20180101
@@ -96,9 +98,9 @@ def test_flipping_every_later_label_moves_no_prediction(toy, world, how, tmp_pat
     for name, labels in {"true": later, "flipped": flipped}.items():
         dataset = prepared(toy, files, earlier, labels, tmp_path / name, how)
         rows, scores = dataset.proteins.find(toy.proteins.ids[later.any(1)]), []
-        for preset in ("naive", "blast-knn", "net-knn"):
+        for preset in ("naive", "blast-knn", "net-knn", "best"):
             out, data = tmp_path / name / preset, tmp_path / name / "data"
-            bundle = gograph.train(out, data, preset, "mf").bundle
+            bundle = gograph.train(out, data, shrunk(load_config(preset)), "mf").bundle
             scores.append(bundle.scores("mf", bundle.proteins, rows).dense())
         scores.append(bundle.models["mf"].task.known.at(rows).toarray())  # a method may echo it
         found.append((dense(toy, dataset, dataset.gained["mf"]), scores))

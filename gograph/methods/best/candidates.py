@@ -107,9 +107,9 @@ class CandidateGenerator:
         context = [self.context[positions]]
         blend = PRIOR_WEIGHT * self.priors[self.species[positions]]
         weight = np.full(len(positions), PRIOR_WEIGHT, np.float32)
-        for block, scores in zip(blocks, self.components.members.values(), strict=True):
+        for block, member in zip(blocks, self.components.members.values(), strict=True):
             blend += block
-            weight += scores.routes[positions] != ""
+            weight += member.routes[positions] != ""
         votes = []
         for weights in self._weights(positions):
             total = weights.sum(axis=1)
