@@ -7,7 +7,7 @@ import pytest
 
 import gograph
 from gograph import GographError
-from gograph.annotation import scoring
+from gograph.annotation.probability import Probabilities
 from gograph.annotation.screening import too_little
 from gograph.core.scores import Scores
 from gograph.runs.bundle import Bundle
@@ -136,11 +136,10 @@ def test_probabilities_reach_every_output_or_their_absence_is_explained(
     assert {row["probability"] for row in read_table(out)} == {""}
     assert capsys.readouterr().err.count("no calibration") == 1
 
-    def halved(bundle, aspect, proteins, rows, terms, block, pairs):
+    def halved(self, positions, block, pairs):
         return block[pairs] / 2
 
-    for module in (scoring, explain_module):
-        monkeypatch.setattr(module, "probabilities", halved)
+    monkeypatch.setattr(Probabilities, "__call__", halved)
     gograph.predict(run, out, min_score=0.1, **files)
     assert {(r["score"], r["probability"]) for r in read_table(out)} == {
         ("0.500", "0.250"),

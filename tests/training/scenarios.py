@@ -64,6 +64,7 @@ def sweep_until_interrupted(arguments):
         time.sleep(0.5)
 
     History.record = signalling
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
     with pytest.raises(KeyboardInterrupt):
         gograph.sweep(**arguments)
 

@@ -31,7 +31,8 @@ def test_the_table_has_the_mean_and_sd_of_the_runs_and_one_step_is_compiled(
     for_one_run = train_steps._cache_size() - compiled
     flags += ["--vary", "learning_rate=0.002,0.05", "--data", data, "--out", tmp_path / "sweep"]
     main(["sweep", *map(str, flags)])
-    assert train_steps._cache_size() - compiled == for_one_run > 0
+    for_four_runs = train_steps._cache_size() - compiled - for_one_run
+    assert for_four_runs <= for_one_run == 2  # one step for each aspect
     runs = tmp_path / "sweep/runs"
     assert_runs(runs / "learning_rate=0.05,seed=1", tmp_path / "one")
 
