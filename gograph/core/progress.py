@@ -28,10 +28,13 @@ def say(message: str) -> None:
     console.print(message, soft_wrap=True)
 
 
-def _standing(done: float, total: float | None, seconds: float) -> str:
-    if not (total and done):
+def _standing(done: float, total: float | None, timed: float, seconds: float) -> str:
+    """How far the work is, given that the amount `timed` of it took `seconds`."""
+    if not total:
         return f"{done:,.0f}"
-    left = timedelta(seconds=round(seconds * max(total - done, 0) / done))
+    if not timed:
+        return f"{done / total:.0%}"
+    left = timedelta(seconds=round(seconds * max(total - done, 0) / timed))
     return f"{done / total:.0%}, about {left} left"
 
 
@@ -43,15 +46,17 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
         if console.is_terminal:
             _bars.start()
     began = logged = time.monotonic()
-    done = 0.0
+    done = first = 0.0
 
     def advance(amount: float) -> None:
-        nonlocal done, logged
+        nonlocal done, first, began, logged
+        if not done:  # the first part includes one-off work, such as compiling, so it is not timed
+            first, began = amount, time.monotonic()
         done += amount
         _bars.advance(bar, amount)
         if not console.is_terminal and time.monotonic() - logged > LOG_EVERY_SECONDS:
             logged = time.monotonic()
-            say(f"{description}: {_standing(done, total, logged - began)}")
+            say(f"{description}: {_standing(done, total, done - first, logged - began)}")
 
     try:
         yield advance
