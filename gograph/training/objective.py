@@ -35,6 +35,12 @@ class TableLookup(NamedTuple):
     name: str  # in `variables["params"]`
     matrix: SparseMatrix
 
+    @property
+    def reads_few_rows(self) -> bool:
+        """Whether the matrix has fewer entries than the table has rows."""
+        by_row = self.matrix.transposed
+        return by_row is not None and len(by_row.columns) < len(by_row.starts)
+
 
 @dataclass(frozen=True)
 class Objective(ABC):
@@ -66,7 +72,10 @@ class Objective(ABC):
 
     def losses(self, logits: jax.Array, targets: jax.Array) -> jax.Array:
         """[batch] each example's loss: the binary cross-entropy, averaged over the terms."""
-        return (_softplus(logits) - logits * targets).mean(axis=1)
+        # The mean is a product because, on a CPU, a reduction takes the logarithms with it into a
+        # library that is slow at them.
+        shares = jnp.full(logits.shape[1], 1 / logits.shape[1])
+        return jnp.matmul(_softplus(logits) - logits * targets, shares, precision="highest")
 
     def lookup(self, batch: Tree) -> TableLookup | None:
         """The embedding table that `batch` reads, if there is one; naming it only saves time."""

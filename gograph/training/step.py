@@ -53,9 +53,11 @@ class DeviceLabels:
         """[batch, terms] float32; all zeros for a padding example."""
         slots = self.offsets[examples][:, None] + jnp.arange(self.longest)
         real = (slots < self.offsets[examples + 1][:, None]) & (examples >= 0)[:, None]
-        columns = jnp.where(real, self.columns.at[slots].get(mode="clip"), self.terms)
-        blank = jnp.zeros((len(examples), self.terms), jnp.float32)
-        return blank.at[jnp.arange(len(examples))[:, None], columns].set(1, mode="drop")
+        size, firsts = len(examples) * self.terms, jnp.arange(len(examples))[:, None] * self.terms
+        cells = jnp.where(real, firsts + self.columns.at[slots].get(mode="clip"), size)
+        # Only the bytes are ever stored; their conversion is fused with the loss.
+        marks = jnp.zeros(size, jnp.uint8).at[cells].set(1, mode="drop")
+        return marks.reshape(-1, self.terms).astype(jnp.float32)
 
 
 def gradients(
@@ -175,8 +177,13 @@ def train_steps(
     """
     presampled = source if isinstance(source, Presampled) else None
     sample_key = key if source is None or presampled else source
-    # Accelerators have the bandwidth to update a whole table, and several devices must sum it.
-    by_rows = mesh.size == 1 and _is_cpu(mesh)
+
+    def by_rows(lookup: TableLookup | None) -> bool:
+        """Whether to update only the rows of a table that a batch reads.
+
+        Accelerators have the bandwidth to update all of it, and several devices must sum it.
+        """
+        return lookup is not None and lookup.reads_few_rows and mesh.size == 1 and _is_cpu(mesh)
 
     def on_shard(batches: jax.Array, presampled: Presampled | None, shared: Tree) -> Tree:
         optimizer, state, data, targets, stop, key, sample_key, total = shared
@@ -194,7 +201,8 @@ def train_steps(
             step, variables, moments, deferred = state
             examples, params = batches[step % len(batches)], variables["params"]
             model_key = jax.random.split(jax.random.fold_in(key, step))[1]
-            lookup = objective.lookup(batch) if by_rows else None
+            lookup = objective.lookup(batch)
+            lookup = lookup if by_rows(lookup) else None
             loss, gradient, statistics = gradients(
                 objective, variables, data, batch, targets, examples, model_key, lookup
             )
@@ -218,8 +226,8 @@ def train_steps(
             return updated, total + loss, draw(state.step + 1)
 
         first = draw(state.step)
-        if not by_rows and (lookup := objective.lookup(first[0])):
-            # The state may come from a checkpoint that a single CPU wrote.
+        if (lookup := objective.lookup(first[0])) and not by_rows(lookup):
+            # Earlier steps may have gone by rows: on another device, or with smaller batches.
             moments = decayed(state.optimizer, lookup.name, state.deferred)
             state = state._replace(optimizer=moments, deferred=jnp.int32(0))
         return lax.while_loop(go_on, advance, (state, total, first))[:2]
