@@ -14,7 +14,7 @@ from gograph.annotation.organisms import Organisms
 from gograph.annotation.pipeline import Annotation
 from gograph.annotation.scoring import aspects_of, score_batch
 from gograph.annotation.selection import Selection, check_selection
-from gograph.annotation.targets import EvidenceFiles, Query, targets_of
+from gograph.annotation.targets import EvidenceFiles, Query, Targets, targets_of
 from gograph.core.arrays import Floats, Strings
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
@@ -111,9 +111,10 @@ class LoadedModel:
         select = Selection.of(self.bundle, annotation.ontology, specific, max_terms, min_ic)
         tables = []
         unscored: dict[str, str] = {}
-        for block in annotation.blocks(targets_of(self.bundle, proteins, evidence, translate)):
-            tables.append(arrow_table(select(block.subjects), annotation.subject))
-            unscored |= _unscored(block.routes)
+        with annotation.reading(proteins, translate):
+            for block in annotation.blocks():
+                tables.append(arrow_table(select(block.subjects), annotation.subject))
+                unscored |= _unscored(block.routes)
         _tell(notices := annotation.notices(), unscored)
         about = {"unscored": unscored, "notices": [*annotation.organisms.warnings, *notices]}
         metadata = {key: json.dumps(value) for key, value in about.items()}
@@ -151,9 +152,13 @@ class LoadedModel:
         if more:
             raise GographError(f"scores are for one aspect; give one of {', '.join(self.aspects)}")
         evidence = EvidenceFiles.of(features, network, aliases, hits, embeddings, taxon, taxa)
-        targets = targets_of(self.bundle, proteins, evidence, translate)
-        organisms, terms = Organisms(self.bundle), self.bundle.models[key].task.terms
-        values = np.zeros((len(targets.names), len(terms)), np.float32)
+        with targets_of(self.bundle, proteins, evidence, translate) as targets:
+            return self._scores(targets, key)
+
+    def _scores(self, targets: Targets, key: str) -> ScoreArray:
+        organisms = Organisms(self.bundle, targets.sample)
+        terms = self.bundle.models[key].task.terms
+        values = np.zeros((targets.count, len(terms)), np.float32)
         start, routes = 0, []
         unscored: dict[str, str] = {}
         for batch in targets.batches:
@@ -163,13 +168,14 @@ class LoadedModel:
                 for positions, block in each.chunks():
                     rows = start + scored.positions[positions]
                     values[rows[:, None], columns] = np.asarray(block)[: len(rows)]
+            organisms.record(batch.taxa, scored.taxa, scored.routes.scored)
             start += len(batch.names)
             routes.append(scored.routes)
             unscored |= _unscored(scored.routes)
         _tell(organisms.notices, unscored)
         return ScoreArray(
             values,
-            targets.names,
+            list(targets.names()),
             self.bundle.ontology.ids[terms].tolist(),
             np.concatenate([part.routes[key] for part in routes]),
             np.concatenate([part.notes for part in routes]),

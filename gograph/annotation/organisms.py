@@ -1,15 +1,20 @@
 """Which organism each protein is from, what that rules out, and whether training covers it."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
+from gograph.annotation.targets import TargetBatch
 from gograph.core.arrays import Bools, Floats, Ints
 from gograph.core.ontology import Ontology
 from gograph.core.progress import say
 from gograph.core.proteins import Proteins
+from gograph.homology.diamond import is_installed
+from gograph.homology.search import search_hits
 from gograph.runs.bundle import Bundle
+from gograph.runs.evidence import rows_to_search
 from gograph.taxonomy import common_ancestor, lineage, taxon_name
 from gograph.taxonomy.clades import clade_of
 from gograph.taxonomy.constraints import TaxonConstraints
@@ -33,27 +38,25 @@ def broad_clade(taxon: int) -> int:
     return clade
 
 
-def sample_of(rows: Ints) -> Ints:
-    """At most `SAMPLE` of some rows, evenly spread."""
-    return rows[:: max(-(-len(rows) // SAMPLE), 1)]
-
-
 class Organisms:
     """Follows the organisms of one set of proteins, batch by batch, and tells the user of them.
+
+    Args:
+        bundle: The model.
+        sample: `Targets.sample` of those proteins.
 
     Attributes:
         warnings: The clades that are missing from training. They are said as soon as known.
         notices: How proteins without a taxon were treated.
     """
 
-    def __init__(self, bundle: Bundle) -> None:
-        self.bundle = bundle
+    def __init__(self, bundle: Bundle, sample: Callable[[int], TargetBatch]) -> None:
+        self.bundle, self._sample = bundle, sample
         self.constraints = self.constraints_in(bundle.ontology)
         self.warnings: list[str] = []
         self._given: set[int] = set()
         self._clades: set[int] = set()
         self._inferred: Counter[int] = Counter()  # clade 0 counts those left without one
-        self._file_clade: int | None = None
 
     def constraints_in(self, ontology: Ontology) -> TaxonConstraints:
         """The model's labels add to the shipped constraints only in the model's own ontology."""
@@ -100,23 +103,36 @@ class Organisms:
             )
             say(self.warnings[-1])
 
-    def taxa_of(self, proteins: Proteins, rows: Ints, voters: Ints | None = None) -> Ints:
+    @cached_property
+    def _file_clade(self) -> int:
+        """The clade that the targets without a taxon agree on, or 0.
+
+        An even sample of all the targets votes, so the answer is the same however they are cut
+        into batches, and on every host.
+        """
+        method, sample = self.bundle.method, self._sample(SAMPLE)
+        proteins, voters = sample.proteins, sample.rows[sample.usable & ~has_lineage(sample.taxa)]
+        if is_installed():
+            wanted = rows_to_search(method, proteins, voters)
+            proteins = search_hits(proteins, wanted, self.bundle.proteins, method.needs)
+        return _agreed_clade(proteins, voters)
+
+    def taxa_of(self, proteins: Proteins, rows: Ints) -> Ints:
         """[rows] each protein's taxon, or else the clade that hits point to, or else 0.
 
-        The first proteins without a taxon, or the `voters`, decide whether the file is of one
-        clade. If it is not, each protein goes by its own hits.
+        If the file is not of one clade, each protein goes by its own hits.
         """
         taxa = proteins.taxa[rows].copy()
-        self.expect(taxa)
         if len(unknown := np.flatnonzero(~has_lineage(taxa))):
-            if self._file_clade is None:
-                sample = sample_of(rows[unknown]) if voters is None else voters
-                self._file_clade = _agreed_clade(proteins, sample)
             own, identity = _own_clades(proteins, rows[unknown])
             stands = (own > 0) & ((identity >= NEAR_COPY) | (self._file_clade == 0))
             taxa[unknown] = np.where(stands, own, self._file_clade)
-            self._inferred.update(taxa[unknown].tolist())
         return taxa
+
+    def record(self, given: Ints, used: Ints, scored: Bools) -> None:
+        """Takes note of some proteins' given taxa, and of those that `taxa_of` gave them."""
+        self.expect(given)
+        self._inferred.update(used[~has_lineage(given) & (scored | (used != given))].tolist())
 
     @property
     def notices(self) -> list[str]:

@@ -113,13 +113,10 @@ def score_batch(
 
 
 def scored_blocks(
-    bundle: Bundle,
-    batch: TargetBatch,
-    cuts: Mapping[str, float],
-    organisms: Organisms | None = None,
+    bundle: Bundle, batch: TargetBatch, cuts: Mapping[str, float], organisms: Organisms
 ) -> Iterator[tuple[Predictions, Routes]]:
     """The pairs at or above each aspect's cut, for every protein of the batch and in its order."""
-    scored = score_batch(bundle, batch, cuts, organisms or Organisms(bundle))
+    scored = score_batch(bundle, batch, cuts, organisms)
     proteins, rows, given = scored.proteins, scored.rows, batch.taxa
     if not scored.scores:
         yield Predictions.none(bundle.ontology, batch.names, given), scored.routes

@@ -7,6 +7,7 @@ from gograph.core.evidence import UNKNOWN_RESIDUE
 SHORTEST = 10  # known residues
 NEARLY_ALL = 0.8
 NOT_A_PROTEIN = "not annotated: it has no homologue, and reads like a shuffled sequence"
+TOO_SHORT, TOO_UNIFORM = "too short to annotate", "not annotated: nearly all"  # how notes begin
 
 
 def too_little(sequence: bytes) -> str:
@@ -14,12 +15,12 @@ def too_little(sequence: bytes) -> str:
     if not sequence:
         return ""
     if len(sequence) < SHORTEST:
-        return f"too short to annotate: {len(sequence)} residues"
+        return f"{TOO_SHORT}: {len(sequence)} residues"
     counts = np.bincount(np.frombuffer(sequence, np.uint8), minlength=128)
     known = len(sequence) - counts[ord(UNKNOWN_RESIDUE)]
     if known < SHORTEST or len(sequence) - known >= NEARLY_ALL * len(sequence):
-        return "not annotated: nearly all X"
+        return f"{TOO_UNIFORM} X"
     counts[ord(UNKNOWN_RESIDUE)] = 0
     if counts.max() >= NEARLY_ALL * known:
-        return f"not annotated: nearly all one letter, {chr(counts.argmax())}"
+        return f"{TOO_UNIFORM} one letter, {chr(counts.argmax())}"
     return ""

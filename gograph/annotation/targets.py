@@ -1,10 +1,12 @@
 """The proteins that a user asks about, joined to a model's reference proteins in batches."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import chain, islice
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -20,8 +22,9 @@ from gograph.data.coverage import examples
 from gograph.data.gather import with_hits
 from gograph.data.queries import append_queries
 from gograph.formats import codons
-from gograph.formats.fasta import Record, clean_sequence, read_fasta
+from gograph.formats.fasta import Record, clean_sequence, fasta_records
 from gograph.formats.ids import protein_id
+from gograph.formats.spool import Spool, open_spool
 from gograph.formats.taxa import taxon_blocks
 from gograph.formats.text import Paths, expand
 from gograph.runs.bundle import Bundle
@@ -102,7 +105,7 @@ class TargetBatch:
     proteins: Proteins  # the reference proteins, and then any new ones
     rows: Ints  # [targets]; -1 for a name about which nothing is known
 
-    def take(self, positions: slice) -> "TargetBatch":
+    def take(self, positions: Ints | slice) -> "TargetBatch":
         return TargetBatch(self.names[positions], self.proteins, self.rows[positions])
 
     def alone(self) -> "TargetBatch":
@@ -152,59 +155,82 @@ class TargetBatch:
 
 @dataclass(frozen=True)
 class Targets:
-    names: list[str]
-    batches: Iterator[TargetBatch]
+    """All the proteins asked about. Any of them can be made into a batch, in any order."""
+
+    count: int
+    names: Callable[[], Iterable[str]]
+    batch: Callable[[Ints], TargetBatch]  # of the targets at some positions
+    size: int  # the most in a batch
+    digest: str  # of the ids, and of any sequences
 
     @classmethod
     def of(cls, whole: TargetBatch, evidence: EvidenceFiles) -> "Targets":
-        starts = range(0, len(whole.rows), JOINED)
-        batches = (whole.take(slice(at, at + JOINED)) for at in starts)
         new = len(whole.proteins) - whole.proteins.reference
-        if new > JOINED and not evidence.network:  # edges tie new proteins to one another
-            batches = (batch.alone() for batch in batches)
-        return cls(whole.names.tolist(), batches)
+        apart = new > JOINED and not evidence.network  # edges tie new proteins to one another
+
+        def batch(positions: Ints) -> TargetBatch:
+            return whole.take(positions).alone() if apart else whole.take(positions)
+
+        digest = hashlib.sha256("\n".join(whole.names).encode()).hexdigest()
+        return cls(len(whole.rows), whole.names.tolist, batch, JOINED, digest)
+
+    def parts(self, at_least: int = 1) -> Iterator[range]:
+        """The positions of each batch. Batches are made smaller, if need be, to have `at_least`."""
+        size = min(self.size, -(-self.count // at_least))
+        return (range(at, min(at + size, self.count)) for at in range(0, self.count, size))
+
+    def sample(self, most: int) -> TargetBatch:
+        """Targets that are spread evenly over all of them."""
+        return self.batch(np.arange(0, self.count, -(-self.count // most)))
+
+    @property
+    def batches(self) -> Iterator[TargetBatch]:
+        return (self.batch(np.array(part)) for part in self.parts())
 
 
-def listed_targets(bundle: Bundle, names: list[str], evidence: EvidenceFiles) -> Targets:
-    _check_taxa(names, evidence)
-    return Targets.of(named_batch(bundle, names, evidence), evidence)
+@contextmanager
+def targets_of(
+    bundle: Bundle, proteins: Query, evidence: EvidenceFiles, translate: bool = False
+) -> Iterator[Targets]:
+    """From sequences by id, from FASTA files, or from a list of ids.
+
+    Every record is read before any work, so that a bad one is found at once.
+    """
+    sources: Iterable[tuple[PathLike, Iterable[Record]]]
+    if isinstance(proteins, Mapping):
+        sources = [("the sequences", records_of(proteins, translate))]
+    else:
+        given = [proteins] if isinstance(proteins, str | os.PathLike) else list(proteins)
+        if not given:
+            raise GographError("no proteins were given; give {id: sequence}, ids, or a FASTA file")
+        if not (isinstance(proteins, str) or isinstance(given[0], os.PathLike)):
+            names = list(dict.fromkeys(protein_id(str(name).strip()) for name in given))
+            _check_taxa(lambda: names, evidence)
+            yield Targets.of(named_batch(bundle, names, evidence), evidence)
+            return
+        sources = ((path, fasta_records(path, translate)) for path in expand(given))
+    with open_spool() as spool:
+        for source, records in sources:
+            spool.add(source, records)
+        yield _spooled_targets(bundle, spool, evidence)
 
 
-def sequence_targets(
-    bundle: Bundle, read: Callable[[], Iterable[Record]], evidence: EvidenceFiles
-) -> Targets:
-    """`read` gives the records afresh each time that it is called."""
+def _spooled_targets(bundle: Bundle, spool: Spool, evidence: EvidenceFiles) -> Targets:
     size = STREAMED if bundle.method.needs <= {"sequences"} else JOINED
     if evidence.about_sequences and bundle.method.needs <= {"sequences"}:
         unused = evidence.about_sequences[0]
         say(f"This method reads nothing but sequences, so {unused} is not used")
         evidence = EvidenceFiles(taxon=evidence.taxon, taxa=evidence.taxa)
-    # Every record is read before any work, so that a bad one is found at once.
-    records = iter(read())
-    first = list(islice(records, None if evidence.about_sequences else size))
-    names = [record.id for record in chain(first, records)]
+    names = partial(spool.ids, with_empty=True)
     _check_taxa(names, evidence)
-    if len(first) == len(names):
-        return Targets.of(sequence_batch(bundle, first, evidence), evidence)
-    again = iter(read())
-    parts = iter(lambda: list(islice(again, size)), [])
-    return Targets(names, (sequence_batch(bundle, part, evidence) for part in parts))
 
+    def batch(positions: Iterable[int]) -> TargetBatch:
+        return sequence_batch(bundle, spool.take(positions), evidence)
 
-def targets_of(
-    bundle: Bundle, proteins: Query, evidence: EvidenceFiles, translate: bool = False
-) -> Targets:
-    """From sequences by id, from FASTA files, or from a list of ids."""
-    if isinstance(proteins, Mapping):
-        records = records_of(proteins, translate)
-        return sequence_targets(bundle, lambda: records, evidence)
-    given = [proteins] if isinstance(proteins, str | os.PathLike) else list(proteins)
-    if not given:
-        raise GographError("no proteins were given; give {id: sequence}, ids, or a FASTA file")
-    if isinstance(proteins, str) or isinstance(given[0], os.PathLike):
-        return sequence_targets(bundle, lambda: read_fasta(given, translate), evidence)
-    names = dict.fromkeys(protein_id(str(name).strip()) for name in given)
-    return listed_targets(bundle, list(names), evidence)
+    # Files of evidence are read once, for all the proteins.
+    if evidence.about_sequences or len(spool) <= size:
+        return replace(Targets.of(batch(range(len(spool))), evidence), digest=spool.digest)
+    return Targets(len(spool), names, batch, size, spool.digest)
 
 
 def records_of(sequences: Mapping[str, str], translate: bool = False) -> list[Record]:
@@ -220,11 +246,11 @@ def records_of(sequences: Mapping[str, str], translate: bool = False) -> list[Re
     return records
 
 
-def _check_taxa(names: list[str], evidence: EvidenceFiles) -> None:
-    if evidence.taxa and not any(name in evidence.taxon_by_name for name in names):
+def _check_taxa(names: Callable[[], Iterable[str]], evidence: EvidenceFiles) -> None:
+    if evidence.taxa and not any(name in evidence.taxon_by_name for name in names()):
         raise GographError(
             f"--taxa has none of the proteins: it has {examples(list(evidence.taxon_by_name))}, "
-            f"and they are like {examples(names)}; use the same ids"
+            f"and they are like {examples(islice(names(), 3))}; use the same ids"
         )
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from absl import flags
 
+from gograph.cli.cluster import add_cluster_flags
 from gograph.cli.command import Command
 from gograph.cli.evidence import evidence_flags
 
@@ -34,8 +35,10 @@ COMMAND.flag("report", "Also write this HTML page: coverage, routes, GO slim, a 
 COMMAND.flag("author", "For cafa: the team's name. Adds the AUTHOR, MODEL, KEYWORDS and END lines")
 COMMAND.flag("model_number", "With --author: the MODEL line (default 1)", flags.DEFINE_integer)
 COMMAND.flag("keywords", "With --author: the KEYWORDS line (default: machine learning)")
+add_cluster_flags(COMMAND)
 
 
 @COMMAND.shows
 def show(result: Any, given: dict[str, Any]) -> None:
-    print(result)
+    if result is not None:  # of several processes, only the first has one
+        print(result)

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import re
 import signal
 import sys
@@ -17,6 +18,12 @@ _CACHE_FAULT = re.compile(r"Error \w+ persistent compilation cache entry for '([
 _ENDINGS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
+class _Signalled(SystemExit):
+    def __init__(self, number: int) -> None:
+        super().__init__(128 + number)
+        self.number = number
+
+
 @contextlib.contextmanager
 def exiting_on_signals() -> Iterator[None]:
     """Raises SystemExit on SIGTERM or SIGHUP, so that scratch files and locks are removed.
@@ -26,15 +33,26 @@ def exiting_on_signals() -> Iterator[None]:
 
     def leave(number: int, frame: Any) -> None:
         signal.signal(number, signal.SIG_IGN)  # a second one must not cut the cleaning short
-        sys.exit(128 + number)
+        raise _Signalled(number)
+
+    def repeat_if_lost(dropped: Any) -> None:
+        """Python drops what is raised in a finaliser or in JAX's garbage-collection callback."""
+        if isinstance(lost := dropped.exc_value, _Signalled):
+            signal.signal(lost.number, leave)
+            threading.Timer(0.01, os.kill, [os.getpid(), lost.number]).start()
+        else:
+            report(dropped)
 
     in_main = threading.current_thread() is threading.main_thread()
     numbers = [n for n in _ENDINGS if in_main and signal.getsignal(n) == signal.SIG_DFL]
     for number in numbers:
         signal.signal(number, leave)
+    report = sys.unraisablehook
+    sys.unraisablehook = repeat_if_lost
     try:
         yield
     finally:
+        sys.unraisablehook = report
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)
 

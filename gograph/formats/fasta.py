@@ -75,8 +75,12 @@ def read_fasta(paths: Paths, translate: bool = False) -> Iterator[Record]:
                 raise conflicting(path, record.id)
             else:
                 repeats += 1
-        if repeats:
-            say(f"{path}: {repeats:,} records repeat an earlier one, and are read once")
+        say_repeats(path, repeats)
+
+
+def say_repeats(path: PathLike, count: int) -> None:
+    if count:
+        say(f"{path}: {count:,} records repeat an earlier one, and are read once")
 
 
 def fasta_records(path: PathLike, translate: bool = False) -> Iterator[Record]:

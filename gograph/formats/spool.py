@@ -4,56 +4,66 @@ import hashlib
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
 from gograph.core.errors import GographError
 from gograph.core.files import PathLike
-from gograph.formats.fasta import Record, conflicting
+from gograph.formats.fasta import Record, conflicting, say_repeats
 
 
 class Spool:
-    """The records that have residues, in the order given, each id once."""
+    """Records in the order given, each id once. `count` and `sequences` leave out empty ones."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        connection.execute("CREATE TABLE records (id TEXT UNIQUE, sequence BLOB)")
+        connection.execute("CREATE TABLE records (id TEXT UNIQUE, sequence BLOB, taxon INTEGER)")
         self._hash = hashlib.sha256()
         self.count = self.residues = self.longest_id = 0
         self.empty: list[str] = []  # the ids that were given no residues
 
+    def __len__(self) -> int:
+        return self.count + len(self.empty)
+
     def add(self, source: PathLike, records: Iterable[Record]) -> None:
-        execute = self._connection.execute
-        for name, sequence, _ in records:
-            if not execute(
-                "INSERT OR IGNORE INTO records VALUES (?, ?)", [name, sequence]
-            ).rowcount:
+        execute, repeats = self._connection.execute, 0
+        for record in records:
+            name, sequence, taxon = record
+            if not execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?)", record).rowcount:
                 (earlier,) = execute("SELECT sequence FROM records WHERE id = ?", [name]).fetchone()
                 if earlier != sequence:
                     raise conflicting(source, name)
-            elif sequence:
+                repeats += 1
+                continue
+            self._hash.update(b">%s %d\n%s\n" % (name.encode(), taxon, sequence))
+            if sequence:
                 self.count += 1
                 self.residues += len(sequence)
                 self.longest_id = max(self.longest_id, len(name))
-                self._hash.update(b">%s\n%s\n" % (name.encode(), sequence))
             else:
                 self.empty.append(name)
+        say_repeats(source, repeats)
 
     @property
     def digest(self) -> str:
         return self._hash.hexdigest()
 
-    def ids(self) -> Iterator[str]:
-        return (name for (name,) in self._column("id"))
+    def take(self, positions: Iterable[int]) -> list[Record]:
+        execute, query = self._connection.execute, "SELECT * FROM records WHERE rowid = ?"
+        return [Record(*execute(query, [int(at) + 1]).fetchone()) for at in positions]
+
+    def ids(self, with_empty: bool = False) -> Iterator[str]:
+        return self._column("id", with_empty)
 
     def sequences(self) -> Iterator[bytes]:
-        return (sequence for (sequence,) in self._column("sequence"))
+        return self._column("sequence")
 
     def count_longer_than(self, residues: int) -> int:
         query = "SELECT count(*) FROM records WHERE length(sequence) > ?"
         return self._connection.execute(query, [residues]).fetchone()[0]
 
-    def _column(self, name: str) -> sqlite3.Cursor:
-        query = f"SELECT {name} FROM records WHERE length(sequence) ORDER BY rowid"
-        return self._connection.execute(query)
+    def _column(self, name: str, with_empty: bool = False) -> Iterator[Any]:
+        query = f"SELECT {name} FROM records WHERE ? OR length(sequence) ORDER BY rowid"
+        return (value for (value,) in self._connection.execute(query, [with_empty]))
 
 
 @contextmanager

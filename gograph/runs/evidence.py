@@ -1,5 +1,6 @@
 """The one stage that computes evidence: homology search and embedding. Methods only read it."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from gograph.core.evidence import Hits, Sequences
 from gograph.core.progress import say
 from gograph.core.proteins import Proteins
 from gograph.esm.hub import WeightsUnavailableError
-from gograph.homology.diamond import INSTALL, is_installed
+from gograph.homology.diamond import INSTALL, is_installed, version
 from gograph.homology.search import require_search, search_hits, unsearched
 from gograph.methods.base import Method
 from gograph.methods.config import method_to_dict
@@ -57,13 +58,8 @@ def complete_evidence(
     `reference` is the table that new proteins were appended to, if any were.
     """
     reference, to_embed = reference or proteins, _rows_to_embed(proteins, rows)
-    # Whose hits are needed can depend on who has a vector. Searching first, as if all had theirs,
-    # finds out that DIAMOND is missing before the longer work of embedding.
-    expected = proteins
-    if proteins.embeddings and len(to_embed):
-        present = proteins.embeddings.present | np.isin(np.arange(len(proteins)), to_embed)
-        expected = replace(proteins, embeddings=replace(proteins.embeddings, present=present))
-    to_search = unsearched(proteins, method.hit_rows(expected, rows))
+    # Searching first finds out that DIAMOND is missing before the longer work of embedding.
+    to_search = rows_to_search(method, proteins, rows)
     can_search = not len(to_search) or is_installed() or "hits" not in method.alternatives
     if can_search:
         proteins = search_hits(proteins, to_search, reference, method.needs)
@@ -82,6 +78,26 @@ def complete_evidence(
             raise
         say(WITHOUT_VECTORS.format(error))
         return proteins
+
+
+def rows_to_search(method: Method, proteins: Proteins, rows: Ints) -> Ints:
+    """Whose hits `method` still needs to score `rows`, once all that can have a vector have one."""
+    if proteins.embeddings and proteins.embeddings.model:
+        present = proteins.embeddings.present.copy()
+        present[_without_vector(proteins, rows)] = True
+        proteins = replace(proteins, embeddings=replace(proteins.embeddings, present=present))
+    return unsearched(proteins, method.hit_rows(proteins, rows))
+
+
+def tool_versions(proteins: Proteins) -> dict[str, str | None]:
+    """What this host would search and embed with, for a model of these reference proteins."""
+    versions = {"DIAMOND": version() if is_installed() else None, "ESM-2": None}
+    if proteins.embeddings and proteins.embeddings.model:
+        from gograph.esm.checkpoint import load_esm
+
+        with suppress(WeightsUnavailableError):
+            versions["ESM-2"] = load_esm(proteins.embeddings.model).digest
+    return versions
 
 
 def fit_decoy_filter(method: Method, proteins: Proteins) -> DecoyFilter | None:
@@ -107,7 +123,8 @@ def fit_decoy_filter(method: Method, proteins: Proteins) -> DecoyFilter | None:
     return DecoyFilter.fit(given.vectors[real], made.vectors)
 
 
-def _rows_to_embed(proteins: Proteins, rows: Ints) -> Ints:
+def _without_vector(proteins: Proteins, rows: Ints) -> Ints:
+    """The proteins that need a vector for `rows` to be scored, and have a sequence but none."""
     given, network = proteins.embeddings, proteins.network
     if given is None or proteins.sequences is None:
         return rows[:0]
@@ -118,13 +135,17 @@ def _rows_to_embed(proteins: Proteins, rows: Ints) -> Ints:
         # reference node stays as it was trained, because its neighbours' scores depend on it.
         new = np.arange(len(proteins)) >= proteins.reference
         wanted = np.where(network.present, new, wanted)
-    wanted &= proteins.sequences.present & ~given.present
-    if given.model or not wanted.any():
-        return np.flatnonzero(wanted)
-    if wanted[rows].all():
+    return np.flatnonzero(wanted & proteins.sequences.present & ~given.present)
+
+
+def _rows_to_embed(proteins: Proteins, rows: Ints) -> Ints:
+    wanted = _without_vector(proteins, rows)
+    if not len(wanted) or (proteins.embeddings and proteins.embeddings.model):
+        return wanted
+    if np.isin(rows, wanted).all():
         raise GographError(
             "the model was trained on vectors that gograph did not make, so it cannot embed "
             "these proteins; give their vectors, from the same source, as --embeddings"
         )
-    say(f"{wanted.sum():,} proteins have no vector in --embeddings")
+    say(f"{len(wanted):,} proteins have no vector in --embeddings")
     return rows[:0]

@@ -120,6 +120,17 @@ def together() -> Iterator[None]:
             raise GographError(f"process {process}: {failure}")
 
 
+def require_same(**parts: Any) -> None:
+    """Raise on every process unless all were given the same JSON values."""
+    first, *others = gather(parts)
+    for process, other in enumerate(others, 1):
+        if differing := [name for name in first if other[name] != first[name]]:
+            raise GographError(
+                f"processes 0 and {process} have different {' and '.join(differing)}; run the same "
+                "command, with the same files and programs, on every host"
+            )
+
+
 def on_first(action: Callable[[], T]) -> T:
     """Run `action` on the first process alone. All get its JSON result, or its error."""
     with together():

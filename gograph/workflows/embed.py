@@ -119,12 +119,8 @@ def embed(
             esm = load_esm(name)
         # Hosts with different devices all follow the first, so that no file mixes precisions.
         embedder = Embedder(esm, distributed.gather(precision)[0])
-        job = [spool.digest, esm.digest, str(esm.module.pooling)]
-        if any(other != job for other in distributed.gather(job)):
-            raise GographError(
-                "the processes were given different sequences or models; run the same command, "
-                "on the same files, on every host"
-            )
+        models = [esm.digest, str(esm.module.pooling)]
+        distributed.require_same(sequences=spool.digest, models=models)
         return _embed_all(spool, embedder, Path(out) if out else None)
 
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from gograph.annotation.model import ModelSource, load
-from gograph.annotation.organisms import Organisms, has_lineage, sample_of
+from gograph.annotation.organisms import Organisms
 from gograph.annotation.probability import NO_PROBABILITY, Probabilities
 from gograph.annotation.scoring import aspects_of, propagated, route_names
 from gograph.annotation.screening import NOT_A_PROTEIN
 from gograph.annotation.targets import (
-    JOINED,
     EvidenceFiles,
     TargetBatch,
+    Targets,
     named_batch,
     records_of,
     sequence_batch,
@@ -91,10 +91,14 @@ def explain(
     bundle = model.bundle
     terms = _terms(bundle, [term] if isinstance(term, str) else term)
     whole, position = _find(bundle, name, fasta, evidence, translate)
-    batch, organisms = whole.take(slice(position, position + 1)), Organisms(bundle)
+    batch = whole.take(slice(position, position + 1))
+    organisms = Organisms(bundle, Targets.of(whole, evidence).sample)
     if batch.refusals[0]:
         raise GographError(f"{name} gets no terms from any method ({batch.refusals[0]})")
-    proteins, clade = _with_clade(bundle, whole, batch.rows, organisms)
+    proteins = complete_evidence(bundle.method, whole.proteins, batch.rows, bundle.proteins)
+    clades = organisms.taxa_of(proteins, batch.rows)
+    organisms.record(batch.taxa, clades, batch.usable)
+    clade = int(clades[0])
     for each in terms:
         if organisms.constraints.impossible(clade)[each]:
             raise GographError(
@@ -116,21 +120,6 @@ def explain(
     if out:
         write_explanations(out, explanations, model.method)
     return explanations
-
-
-def _with_clade(
-    bundle: Bundle, whole: TargetBatch, rows: Ints, organisms: Organisms
-) -> tuple[Proteins, int]:
-    """The proteins with their evidence, and the taxon or clade that `predict` gives one of them."""
-    voters = rows[:0]
-    if not has_lineage(whole.proteins.taxa[rows])[0] and len(
-        bundle.method.hit_rows(whole.proteins, rows)
-    ):
-        first = whole.take(slice(JOINED))
-        voters = sample_of(first.rows[first.usable & ~has_lineage(first.taxa)])
-    wanted = np.union1d(rows, voters)
-    proteins = complete_evidence(bundle.method, whole.proteins, wanted, bundle.proteins)
-    return proteins, int(organisms.taxa_of(proteins, rows, voters)[0])
 
 
 def explain_row(

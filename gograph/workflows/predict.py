@@ -9,16 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
+from gograph.annotation.hosts import annotate
 from gograph.annotation.model import LoadedModel, ModelSource, load
 from gograph.annotation.outputs import FORMATS, Destination
-from gograph.annotation.pipeline import Annotation
+from gograph.annotation.pipeline import AnnotatedBlock, Annotation
 from gograph.annotation.selection import Selection, check_selection
-from gograph.annotation.targets import EvidenceFiles, Query, targets_of
+from gograph.annotation.targets import EvidenceFiles, Query
 from gograph.annotation.terms import slim_for, vague_terms
 from gograph.core.errors import GographError, unknown
 from gograph.core.files import PathLike, check_outputs, replacing
 from gograph.core.ontology import Ontology
-from gograph.core.predictions import UNSCORED, Predictions, Routes
+from gograph.core.predictions import UNSCORED, Predictions
 from gograph.core.progress import say
 from gograph.formats import submission
 from gograph.formats.gaf_output import UNIDENTIFIED
@@ -28,6 +29,7 @@ from gograph.formats.text import Paths, expand
 from gograph.methods.registry import Plugins
 from gograph.report.proteome import ProteomeReport, Provenance
 from gograph.taxonomy import lineage, taxon_name
+from gograph.training import distributed
 
 
 @dataclass
@@ -43,14 +45,18 @@ class Annotated:
     pairs: int = 0
     unscored: list[str] = field(default_factory=list)  # in every aspect
     noted: int = 0  # scored proteins with a note, such as a truncation
+    without_taxon: int = 0  # scored proteins that were given none
     routes: Counter[tuple[str, str]] = field(default_factory=Counter)  # by aspect and route
     report: Path | None = None
     warnings: list[str] = field(default_factory=list)  # clades that are missing from training
     notices: list[str] = field(default_factory=list)  # also said on stderr
 
-    def add(self, block: Predictions, routes: Routes) -> None:
+    def add(self, written: Predictions, block: AnnotatedBlock, subject: str) -> None:
+        routes = block.routes
         self.proteins += len(routes.ids)
-        self.pairs += len(block)
+        self.genes += len(written.ids) if subject == "gene" else 0
+        self.pairs += len(written)
+        self.without_taxon += int((routes.scored & (block.proteins.taxa == 0)).sum())
         self.unscored += routes.ids[~routes.scored].tolist()
         self.noted += int((routes.scored & (routes.notes != "")).sum())
         for aspect, names in routes.routes.items():
@@ -105,7 +111,11 @@ def predict(
     min_ic: float = 0.0,
     translate: bool = False,
     plugin: Plugins = (),
-) -> Annotated:
+    cluster: str | None = None,
+    coordinator: str | None = None,
+    processes: int | None = None,
+    process_id: int | None = None,
+) -> Annotated | None:
     """Write proteins' terms to a file. For results in memory, see `load`. See docs/annotate.md.
 
     Args:
@@ -135,9 +145,14 @@ def predict(
         min_ic: The least information content of a term, in bits.
         translate: Whether `fasta` holds coding sequences.
         plugin: Python files that define methods; see docs/extending.md.
+        cluster: "slurm" or "tpu", to share the work with the job's other hosts.
+        coordinator: HOST:PORT of process 0, to name the other hosts by hand.
+        processes: How many processes share the work.
+        process_id: Which of them this is, from 0.
 
     Returns:
-        What was written. Printing it gives the command's summary.
+        What was written. Printing it gives the command's summary. Of several processes, the first
+        writes the files, and the others get None.
 
     Example:
         >>> gograph.predict(out="terms.tsv", fasta="maize.faa", taxon="Zea mays", gff="genes.gff3")
@@ -153,46 +168,55 @@ def predict(
     if format == "cafa":
         min_score = submission.LEAST_SCORE if min_score is None else min_score
         max_terms = max_terms or submission.MOST_TERMS
-    evidence = EvidenceFiles.of(features, network, aliases, hits, embeddings, taxon, taxa)
-    sources = _files(proteins) if fasta is None or isinstance(fasta, Mapping) else expand(fasta)
-    model, routes_file = load(run, plugin), Path(f"{out}.routes.tsv")
-    others = [*evidence.paths, gff, genes, *_files(ontology), *expand(plugin), model.folder]
-    check_outputs([out, routes_file, report], [*sources, *others])
+    distributed.join(coordinator, processes, process_id, cluster)
+    routes_file, first = Path(f"{out}.routes.tsv"), distributed.is_first()
+    with ExitStack() as inputs, ExitStack() as drafts, ExitStack() as writers:
+        with distributed.together():
+            evidence = EvidenceFiles.of(features, network, aliases, hits, embeddings, taxon, taxa)
+            query, sources = _query(proteins, fasta)
+            model = load(run, plugin)
+            others = [*evidence.paths, gff, genes, *_files(ontology), *expand(plugin), model.folder]
+            if first:
+                check_outputs([out, routes_file, report], [*sources, *others])
+            # A challenge's targets are all real, and an unscored one costs recall.
+            bundle = replace(model.bundle, decoy_filter=None) if format == "cafa" else model.bundle
+            annotation = Annotation(bundle, evidence, aspect, min_score, ontology, gff, genes)
+            inputs.enter_context(annotation.reading(query, translate))
+            select = _selection(annotation, format, specific, max_terms, min_ic)
+            page = _page(annotation, min_ic) if report else None
+            result = Annotated(Path(out), routes_file, annotation.cuts, format)
+            if first:  # no output replaces its file until all are complete
+                files = filter(None, (out, routes_file, report))
+                paths = [drafts.enter_context(replacing(file)) for file in files]
+                to = Destination(paths[0], annotation, model.method, entrant)
+                write = writers.enter_context(FORMATS[format].open(to))
+                write_routes = writers.enter_context(routes_writer(paths[1]))
 
-    bundle = model.bundle
-    if format == "cafa":  # a challenge's targets are all real, and an unscored one costs recall
-        bundle = replace(bundle, decoy_filter=None)
-    annotation = Annotation(bundle, evidence, aspect, min_score, ontology, gff, genes)
-    select = _selection(annotation, format, specific, max_terms, min_ic)
-    page = _page(annotation, min_ic) if report else None
-    result = Annotated(Path(out), routes_file, annotation.cuts, format)
-    nameless = 0
-    with ExitStack() as finished:  # no output replaces its file until all are complete
-        drafts = [finished.enter_context(replacing(p)) for p in (out, routes_file, report) if p]
-        writer = FORMATS[format].open(Destination(drafts[0], annotation, model.method, entrant))
-        targets = targets_of(model.bundle, _query(proteins, fasta, sources), evidence, translate)
-        with writer as write, routes_writer(drafts[1]) as write_routes:
-            for block in annotation.blocks(targets):
-                write(chosen := select(block.subjects))
-                own = chosen if block.subjects is block.proteins else select(block.proteins)
-                write_routes(block.routes, own.counts)
-                if page:
-                    page.add(block.subjects, block.subject_routes)
-                result.add(chosen, block.routes)
-                result.genes += len(chosen.ids) if annotation.subject == "gene" else 0
-                nameless += int((block.routes.scored & (block.proteins.taxa == 0)).sum())
-        if page and report:
-            _write_page(page, drafts[2], model, annotation, sources)
-            result.report = Path(report)
+        def take(block: AnnotatedBlock) -> None:
+            write(chosen := select(block.subjects))
+            own = chosen if block.subjects is block.proteins else select(block.proteins)
+            write_routes(block.routes, own.counts)
+            if page:
+                page.add(block.subjects, block.subject_routes)
+            result.add(chosen, block, annotation.subject)
+
+        annotate(annotation, take)
+        with distributed.together():
+            writers.close()
+            if first and page and report:
+                _write_page(page, paths[2], model, annotation, sources)
+                result.report = Path(report)
+            drafts.close()
     result.warnings = annotation.organisms.warnings
     result.notices = annotation.notices(probabilities=format == "table")
-    if format == "gaf" and nameless:
+    if format == "gaf" and result.without_taxon:
         result.notices.append(
-            f"{nameless:,} proteins have taxon {UNIDENTIFIED} (unidentified); set it with --taxon"
+            f"{result.without_taxon:,} proteins have taxon {UNIDENTIFIED} (unidentified); set it "
+            "with --taxon"
         )
     for notice in result.notices:
         say(notice)
-    return result
+    return result if first else None
 
 
 def _check_format(
@@ -215,11 +239,14 @@ def _files(given: object) -> list[Path]:
 
 
 def _query(
-    proteins: PathLike | Iterable[str] | None, fasta: Paths | Mapping[str, str], files: list[Path]
-) -> Query:
-    if proteins is None:
-        return fasta if isinstance(fasta, Mapping) else files
-    return read_ids(proteins) if isinstance(proteins, str | os.PathLike) else proteins
+    proteins: PathLike | Iterable[str] | None, fasta: Paths | Mapping[str, str]
+) -> tuple[Query, list[Path]]:
+    """What is asked about, and the files that say so."""
+    if isinstance(proteins, str | os.PathLike):
+        return read_ids(proteins), [Path(proteins)]
+    if proteins is not None:
+        return proteins, []
+    return (fasta, []) if isinstance(fasta, Mapping) else (files := expand(fasta), files)
 
 
 def _selection(

@@ -43,7 +43,9 @@ def test_coding_sequences_are_translated_on_request(tmp_path):
     (fasta := tmp_path / "cds.fna").write_text(f">q\n{coding}\n")
     bundle, evidence = k.kingdoms_run().bundle, targets.EvidenceFiles()
     for query in (fasta, {"q": coding.lower()}):
-        (batch,) = targets.targets_of(bundle, query, evidence, translate=True).batches
+        with targets.targets_of(bundle, query, evidence, translate=True) as found:
+            (batch,) = found.batches
         assert batch.proteins.sequences[batch.rows[0]] == b"MACDEFGHIKLNP"
-        with pytest.raises(GographError, match="--translate"):
-            targets.targets_of(bundle, query, evidence)
+        refused = targets.targets_of(bundle, query, evidence)
+        with pytest.raises(GographError, match="--translate"), refused:
+            pass

@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 
 import jax
 import numpy as np
@@ -28,6 +29,18 @@ def test_sigterm_leaves_no_scratch_files(monkeypatch, tmp_path):
     assert run_in_place_of_train(monkeypatch, write) == 143
     assert not list(tmp_path.iterdir())
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def test_a_sigterm_that_lands_in_a_finaliser_still_ends_the_command(monkeypatch):
+    class Unlucky:
+        def __del__(self):
+            signal.raise_signal(signal.SIGTERM)
+
+    def work():
+        Unlucky()
+        time.sleep(30)
+
+    assert run_in_place_of_train(monkeypatch, work) == 143
 
 
 @pytest.mark.parametrize("zeros", [np.zeros, jax.numpy.zeros])

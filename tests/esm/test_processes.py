@@ -7,7 +7,7 @@ import pytest
 
 from tests.esm import scenarios
 from tests.tiny_esm import save_tiny_esm, sequences_of
-from tests.training.support import finish, loopback, spawn
+from tests.training.support import finish, spawn, start_two
 
 
 @pytest.fixture(scope="module")
@@ -20,14 +20,6 @@ def job(tmp_path_factory):
     call = arguments | {"out": folder / "one.npz"}
     assert finish(spawn(scenarios.embed, folder / "cache", None, call)) == [0]
     return arguments, folder / "one.npz"
-
-
-def start_two(function, *calls):
-    joined = {"coordinator": loopback(), "processes": 2}
-    return [
-        spawn(function, *first, arguments | joined | {"process_id": number})
-        for number, (*first, arguments) in enumerate(calls)
-    ]
 
 
 def test_four_devices_give_the_same_vectors(job, tmp_path):

@@ -72,6 +72,15 @@ def loopback():
         return f"127.0.0.1:{server.getsockname()[1]}"
 
 
+def start_two(function, *calls):
+    """Two processes of one job. Each call's last argument is the flags that get its number."""
+    joined = {"coordinator": loopback(), "processes": 2}
+    return [
+        spawn(function, *first, flags | joined | {"process_id": number})
+        for number, (*first, flags) in enumerate(calls)
+    ]
+
+
 def assert_trees(actual, expected, tolerance=0.0):
     """Equal to within `tolerance` of each array's largest value."""
     assert jax.tree.structure(actual) == jax.tree.structure(expected)

@@ -38,6 +38,11 @@ OTHER_MIN_PROTEINS = 25
 ROWS_AT_ONCE = 4096
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ProfileProblem(Problem):
+    layout: State  # see `Profile._layout`
+
+
 @dataclass(frozen=True)
 class Profile(Trained):
     """It trains on every labelled protein, in the network or not, and scores any with evidence.
@@ -75,7 +80,7 @@ class Profile(Trained):
     def needs(self) -> frozenset[str]:
         return frozenset(self.evidence) - CONTEXT
 
-    def problem(self, task: Task, proteins: Proteins) -> Problem:
+    def problem(self, task: Task, proteins: Proteins) -> ProfileProblem:
         layout, rows = self._layout(task, proteins), task.train.rows
         terms, inputs_of = layout["terms"], self._reader(layout, task, proteins)
         blocks = [inputs_of(rows[i : i + ROWS_AT_ONCE]) for i in range(0, len(rows), ROWS_AT_ONCE)]
@@ -95,13 +100,14 @@ class Profile(Trained):
             scores = profile_scores(model, [variables], valid, np.ones(len(task.valid), bool))
             return Scores.of(terms, np.asarray(scores))
 
-        return Problem(task, terms, data, objective, validate)
+        return ProfileProblem(task, terms, data, objective, validate, layout=layout)
 
     def fit_together(
         self, tasks: Sequence[Task], proteins: Proteins, contexts: Sequence[FitContext]
     ) -> list[State]:
-        states = super().fit_together(tasks, proteins, contexts)
-        return [self._layout(t, proteins) | state for t, state in zip(tasks, states, strict=True)]
+        problems = [self.problem(task, proteins) for task in tasks]
+        states = self.fit_problems(problems, contexts)
+        return [problem.layout | state for problem, state in zip(problems, states, strict=True)]
 
     def predict(self, state: State, task: Task, proteins: Proteins, rows: Ints) -> Scores:
         terms, inputs_of = state["terms"], self._reader(state, task, proteins)
