@@ -19,6 +19,7 @@ SUITE = {
     "inference": [],
     "sequence": ["--work", "training"],
     "evaluate": ["--in_memory"],
+    "embed": [],
     "scaling": [],
 }
 

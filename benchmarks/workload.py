@@ -13,7 +13,7 @@ from scipy import sparse
 from gograph.core.arrays import Ints, offsets_of, strings
 from gograph.core.evidence import Network, Signatures
 from gograph.core.files import cache_folder
-from gograph.core.ontology import Ontology
+from gograph.core.ontology import ASPECTS, Ontology
 from gograph.core.proteins import Proteins
 from gograph.core.task import Labels, Task
 from gograph.data.dataset import Dataset
@@ -64,13 +64,17 @@ def signatures(rng: np.random.Generator) -> Signatures:
     return Signatures(strings(f"IPR{i:06d}" for i in range(SIGNATURES)), matrix)
 
 
-def ontology(rng: np.random.Generator) -> Ontology:
-    terms = np.arange(1, TERMS + 1)
-    parents = (rng.random(TERMS) * terms * 0.6).astype(np.int64)
-    ids = strings(f"GO:{term:07d}" for term in range(TERMS + 1))
-    matrix = binary(terms, parents, (TERMS + 1, TERMS + 1))
-    aspects = np.ones(TERMS + 1, np.int8)
-    return Ontology(ids, ids, aspects, matrix, {}, {}, np.zeros(TERMS + 1, bool), "synthetic")
+def random_ontology(rng: np.random.Generator, sizes: dict[str, int]) -> Ontology:
+    """For each aspect a root, and a tree of so many terms below it."""
+    trees = []
+    for size in sizes.values():
+        terms = np.arange(1, size + 1)
+        parents = (rng.random(size) * terms * 0.6).astype(np.int64)
+        trees.append(binary(terms, parents, (size + 1, size + 1)))
+    aspects = np.repeat(np.int8([*map(ASPECTS.index, sizes)]), [tree.shape[0] for tree in trees])
+    ids = strings(f"GO:{term:07d}" for term in range(len(aspects)))
+    matrix = sparse.block_diag(trees, format="csr")
+    return Ontology(ids, ids, aspects, matrix, {}, {}, np.zeros(len(ids), bool), "synthetic")
 
 
 def paper_scale(seed: int = 0) -> Dataset:
@@ -81,7 +85,7 @@ def paper_scale(seed: int = 0) -> Dataset:
     proteins = Proteins(
         ids, species + 1, PROTEINS, signatures=signatures(rng), network=network(rng, species)
     )
-    dag = ontology(rng)
+    dag = random_ontology(rng, {"bp": TERMS})
 
     def labelled(rows: Ints) -> Labels:
         terms = 1 + rng.permutation(np.arange(8 * len(rows))) % TERMS

@@ -110,7 +110,9 @@ class Organisms:
         An even sample of all the targets votes, so the answer is the same however they are cut
         into batches, and on every host.
         """
-        method, sample = self.bundle.method, self._sample(SAMPLE)
+        if (method := self.bundle.method).needs <= {"sequences"}:  # it never searches
+            return 0
+        sample = self._sample(SAMPLE)
         proteins, voters = sample.proteins, sample.rows[sample.usable & ~has_lineage(sample.taxa)]
         if is_installed():
             wanted = rows_to_search(method, proteins, voters)

@@ -154,6 +154,8 @@ def split(path: PathLike, block: str, separator: str, line: int) -> Rows:
         ends = np.flatnonzero((codes == ord("\n")) | (codes == ord(separator)))
     closes = codes[ends] == ord("\n")
     padded, quoted = separator != " " and b" " in data, b'"' in data
+    if quoted:
+        _refuse_broken_cells(path, data, separator, line)
     if separator != "\t" and quoted:  # GAFs and other tab-separated files have stray quotes
         quotes = np.searchsorted(np.flatnonzero(codes == ord('"')), ends)
         outside = (quotes - np.maximum.accumulate(quotes * closes)) % 2 == 0
@@ -165,6 +167,15 @@ def split(path: PathLike, block: str, separator: str, line: int) -> Rows:
         starts, ends, bounds = starts[~empty], ends[~empty], offsets_of(~empty)[bounds]
     lines = np.arange(line, line + len(bounds) - 1)
     return Rows(path, data, starts, ends, bounds[:-1], np.diff(bounds), lines, padded, quoted)
+
+
+def _refuse_broken_cells(path: PathLike, data: bytes, separator: str, line: int) -> None:
+    """A spreadsheet quotes a cell that holds a line break. Its halves would pass for two rows."""
+    inside = '(?:[^"\t]|"")'  # with tabs, a stray quote does not reach past its own cell
+    broken = f'(?m)(?:^|{separator})"(?:[^"\t\n]|"")*\n{inside}+"(?:{separator}|$)'
+    if (at := pc.find_substring_regex(pa.scalar(data), broken).as_py()) >= 0:
+        number = line + data.count(b"\n", 0, at)
+        raise GographError(f"{path}, line {number}: a quoted cell holds a line break; remove it")
 
 
 def data_rows(rows: Rows, header: str) -> Rows:

@@ -173,7 +173,7 @@ def predict(
     with ExitStack() as inputs, ExitStack() as drafts, ExitStack() as writers:
         with distributed.together():
             evidence = EvidenceFiles.of(features, network, aliases, hits, embeddings, taxon, taxa)
-            query, sources = _query(proteins, fasta)
+            sources = _files(proteins) + ([] if isinstance(fasta, Mapping) else expand(fasta))
             model = load(run, plugin)
             others = [*evidence.paths, gff, genes, *_files(ontology), *expand(plugin), model.folder]
             if first:
@@ -181,7 +181,7 @@ def predict(
             # A challenge's targets are all real, and an unscored one costs recall.
             bundle = replace(model.bundle, decoy_filter=None) if format == "cafa" else model.bundle
             annotation = Annotation(bundle, evidence, aspect, min_score, ontology, gff, genes)
-            inputs.enter_context(annotation.reading(query, translate))
+            inputs.enter_context(annotation.reading(_query(proteins, fasta, sources), translate))
             select = _selection(annotation, format, specific, max_terms, min_ic)
             page = _page(annotation, min_ic) if report else None
             result = Annotated(Path(out), routes_file, annotation.cuts, format)
@@ -239,14 +239,11 @@ def _files(given: object) -> list[Path]:
 
 
 def _query(
-    proteins: PathLike | Iterable[str] | None, fasta: Paths | Mapping[str, str]
-) -> tuple[Query, list[Path]]:
-    """What is asked about, and the files that say so."""
-    if isinstance(proteins, str | os.PathLike):
-        return read_ids(proteins), [Path(proteins)]
-    if proteins is not None:
-        return proteins, []
-    return (fasta, []) if isinstance(fasta, Mapping) else (files := expand(fasta), files)
+    proteins: PathLike | Iterable[str] | None, fasta: Paths | Mapping[str, str], files: list[Path]
+) -> Query:
+    if proteins is None:
+        return fasta if isinstance(fasta, Mapping) else files
+    return read_ids(proteins) if isinstance(proteins, str | os.PathLike) else proteins
 
 
 def _selection(

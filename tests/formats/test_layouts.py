@@ -1,64 +1,23 @@
 """Each declared layout gives the right values, and says what it took and what it left."""
 
-import re
-
-import numpy as np
 import pytest
 
 from gograph import GographError
-from gograph.formats import table as tables
-from gograph.formats.aliases import alias_blocks
-from gograph.formats.embeddings import read_embeddings
-from gograph.formats.hits import hit_blocks
 from gograph.formats.ids import read_ids
-from gograph.formats.labels import label_blocks, label_table
-from gograph.formats.network import EdgeFile
-from gograph.formats.scores import read_scores
-from gograph.formats.signatures import signature_blocks
-from gograph.formats.taxa import taxon_blocks
+from tests.formats.readers import (
+    A,
+    B,
+    C,
+    aliases,
+    edges,
+    hits,
+    labels,
+    scores,
+    signatures,
+    taxa,
+    vectors,
+)
 from tests.inputs import gaf, hit, table, write
-
-A, B, C = "GO:0000001", "GO:0000002", "GO:0000003"
-
-
-def tuples(blocks, width=2):
-    columns = ([column.tolist() for column in block[:width]] for block in blocks)
-    return sorted(row for block in columns for row in zip(*block, strict=True))
-
-
-def labels(path):
-    return tuples(label_blocks(label_table(path), ["IDA"]))
-
-
-def edges(path):
-    return tuples(EdgeFile(path), 3)
-
-
-def signatures(path):
-    return tuples(signature_blocks(path))
-
-
-def aliases(path):
-    return tuples(alias_blocks(path))
-
-
-def hits(path):
-    return tuples(hit_blocks(path), 7)
-
-
-def taxa(path):
-    return tuples(taxon_blocks(path))
-
-
-def scores(path):
-    rows = read_scores(path)
-    columns = zip(rows.protein, rows.term, rows.score.tolist(), strict=True)
-    return sorted((rows.protein_ids[p], rows.term_ids[t], score) for p, t, score in columns)
-
-
-def vectors(path):
-    ids, values, _ = read_embeddings(path)
-    return [(name, *vector) for name, vector in zip(ids, values.tolist(), strict=True)]
 
 
 def tabs(text):
@@ -338,6 +297,16 @@ REFUSED = {
         table(["a", "b", 100, 393, 0, 0, 1, 393, 393, 1, 393, 393, 1e-290, 780]),
         "column 11 holds no E-values",
     ),
+    "a line break in a cell": (
+        aliases,
+        'protein\talias\nP1\tQ1\nP2\t"Q2\nP3"\nP4\tQ4\n',
+        "line 3: a quoted cell holds a line break",
+    ),
+    "a line break in a note": (
+        taxa,
+        'protein,taxon,note\nP1,9606,"like\nP2,562"\n',
+        "line 2: a quoted cell holds a line break",
+    ),
     "E-values and bits swapped": (hits, hit("a", "b", 1e-9, evalue=70), "column 12 no bit scores"),
 }
 
@@ -355,71 +324,6 @@ def test_the_layout_header_and_title_are_told(tmp_path, capsys):
         "protein, term table, header on line 3, title on line 1; 1 of 2 rows read; dropped 1 rows "
         "with no term (the first on line 5)\n"
     )
-
-
-# For each reader: its header, the cells after the protein of a row to read, and of rows to drop.
-TABLES = {
-    "labels": (labels, ["protein", "term"], [A], [["-"], ["NA"]]),
-    "qualified labels": (
-        labels,
-        ["protein", "qualifier", "GO", "evidence"],
-        ["enables", A, "IDA"],
-        [["NOT", A, "IDA"], ["enables", A, "IEA"], ["enables", "-", "IDA"]],
-    ),
-    "edges": (edges, ["protein1", "protein2", "weight"], ["Q10000", 0.5], [["NA", 0.5]]),
-    "signatures": (signatures, ["protein", "signature"], ["PF00001"], [["-"], ["NA"]]),
-    "aliases": (aliases, ["protein", "alias"], ["Q10000"], [["NA"]]),
-    "taxa": (taxa, ["protein", "taxon"], [9606], [["NA"]]),
-    "scores": (scores, ["protein", "term", "score"], [A, 0.5], [["Text", 0.5], ["1.1.1.1", 0.5]]),
-    "hits": (
-        hits,
-        ["qseqid", "sseqid", "pident", "evalue", "bitscore"],
-        ["Q10000", 50.5, 1e-9, 70.5],
-        [["Q10000", 50.5, 0.5, 20.5], ["*", -1, -1, -1]],
-    ),
-}
-
-
-@pytest.mark.parametrize("kind", TABLES)
-def test_rows_read_and_rows_dropped_are_all_the_data_rows(tmp_path, monkeypatch, capsys, kind):
-    """However the table was saved, and wherever its blocks end."""
-    reader, header, good, bad = TABLES[kind]
-    rng = np.random.default_rng(0)
-    for _ in range(25):
-        monkeypatch.setattr(tables, "BLOCK", int(rng.choice([200, 1 << 20])))
-        kept = rng.random(rng.integers(1, 40)) < 0.7
-        kept[rng.integers(len(kept))] = True
-        names = [f"P{number}" for number in rng.choice(np.arange(10_000, 99_999), len(kept), False)]
-        rows = [
-            [name, *(good if keep else bad[rng.integers(len(bad))])]
-            for name, keep in zip(names, kept, strict=True)
-        ]
-        separator = str(rng.choice(list("\t,; ")))
-        if separator in "\t;" and rng.random() < 0.5:
-            rows = [
-                [str(c).replace(".", ",") if isinstance(c, float) else c for c in r] for r in rows
-            ]
-        if len(header) > 3 or rng.random() < 0.6:
-            rows = [header, *rows]
-            if rng.random() < 0.3:
-                rows = [
-                    [label, *row] for label, row in zip(["index", *range(99)], rows, strict=False)
-                ]
-            if rng.random() < 0.3:
-                order = rng.permutation(len(rows[0])) if rows[0] == header else range(len(rows[0]))
-                rows = rows if kind == "aliases" else [[row[i] for i in order] for row in rows]
-        lines = table(*rows, separator=separator).splitlines()
-        for extra in ("", "# a note"):
-            lines.insert(rng.integers(len(lines) + 1), extra)
-        title = ["Results of our screen, as exported today"] if rng.random() < 0.4 else []
-        text = str(rng.choice(["\n", "\r\n"])).join(title + lines)
-
-        found = reader(write(tmp_path / "file", text))
-        told = capsys.readouterr().err
-        read = int(re.search(r"; (\d+) (of \d+ )?rows read", told)[1])
-        dropped = sum(map(int, re.findall(r"(?:dropped|\),) (\d+) ", told)))
-        assert [row[0] for row in found] == sorted(np.array(names)[kept]), text
-        assert (read, read + dropped) == (len(found), len(kept)), text
 
 
 def test_a_gafs_first_rows_are_malformed_rather_than_a_title(tmp_path, capsys):

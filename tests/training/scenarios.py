@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +18,9 @@ from jax import lax
 
 import gograph
 from gograph.cli.main import main
+from gograph.core.arrays import strings
 from gograph.core.errors import GographError
+from gograph.core.evidence import Signatures
 from gograph.ops.mesh import AXIS, data_mesh
 from gograph.runs.history import History
 from gograph.training.job import Optimizer
@@ -95,6 +98,11 @@ def one_step_agrees(name):
     The devices' shares hold 4, 4, 1 and 0 examples.
     """
     toy = toy_dataset()
+    # With so many more signatures, one CPU device updates their table by rows.
+    carried = toy.proteins.signatures.matrix.copy()
+    carried.resize(len(toy.proteins), 2000)
+    signatures = Signatures(strings(map(str, range(2000))), carried)
+    toy = replace(toy, proteins=replace(toy.proteins, signatures=signatures))
     problem = tiny(name).problem(toy.tasks["mf"], toy.proteins)
     labels = problem.task.train.matrix[:, problem.terms]
     examples = np.int32([*range(10, 100, 10), *[-1] * 7])
