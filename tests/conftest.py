@@ -8,6 +8,8 @@ import pytest
 # Those processes share any GPU too, so none may reserve most of it.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("GOGRAPH_CACHE", tempfile.mkdtemp(prefix="gograph-tests-"))
+# With a test process on every core, DIAMOND's and BLAS's threads would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 pytest_plugins = ["tests.toy"]
 
