@@ -23,6 +23,7 @@ from gograph.core.evidence import AMINO_ACIDS
 from gograph.core.proteins import Proteins
 from gograph.formats.embeddings import write_embeddings
 from gograph.formats.lines import output, spelled, texts, write_rows
+from gograph.runs.builtin import builtin_folder
 from gograph.runs.bundle import Bundle, load_bundle
 
 HITS = 60  # a query: about twice as many as five-species proteins have
@@ -51,6 +52,8 @@ def write_proteome(bundle: Bundle, size: int, folder: Path) -> dict[str, str]:
     if proteins.embeddings:
         flags["embeddings"] = folder / "vectors.safetensors"
         vectors = proteins.embeddings.vectors[templates]
+        lacking = ~proteins.embeddings.present[templates]  # as all are in the built-in model
+        vectors[lacking] = rng.normal(0, 0.1, (lacking.sum(), vectors.shape[1]))
         write_embeddings(flags["embeddings"], names, vectors, proteins.embeddings.model)
     if bundle.method.needs & {"hits", "network"}:
         flags["hits"] = folder / "hits.tsv"
@@ -81,13 +84,14 @@ def predict(**flags: Any) -> harness.Figures:
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--run", nargs="+", required=True)
+    parser.add_argument("--run", nargs="+", required=True, help="folders, or built-in")
     parser.add_argument("--sequences", nargs="+", type=int, default=[20_000, 200_000])
     parser.add_argument("--format", nargs="+", default=["table"])
     parser.add_argument("--out", default="results/annotate.json")
     arguments = parser.parse_args(argv)
     table = []
-    for run in (Path(path).resolve() for path in arguments.run):
+    for name in arguments.run:
+        run = builtin_folder() if name == "built-in" else Path(name).resolve()
         for size in arguments.sequences:
             with tempfile.TemporaryDirectory() as folder:
                 flags = write_proteome(load_bundle(run), size, Path(folder))
@@ -95,7 +99,7 @@ def main(argv: list[str] | None = None) -> None:
                 for format in arguments.format:
                     began = time.perf_counter()
                     figures = harness.apart(f"{__spec__.name}:predict", format=format, **flags)
-                    case = {"run": run.name, "sequences": size, "format": format}
+                    case = {"run": Path(name).name, "sequences": size, "format": format}
                     table.append(case | {"seconds": time.perf_counter() - began} | figures)
     harness.show("gograph predict --fasta, whole", table)
     harness.save(arguments.out, {"cases": table})

@@ -3,7 +3,7 @@
 python -m benchmarks.deepgoa [--ontology F --annotations F --sequences F] [--out FOLDER]
 
 With no files it takes the bundled human data. Both models get the same number of trials on the
-first split's validation proteins. The winners, and the GCN with no tuning, are then trained on
+first split's validation proteins. The winners, and both with no tuning, are then trained on
 every split and scored on its test proteins. Each training's figures are kept, so the same command
 carries on where it stopped.
 """
@@ -189,16 +189,15 @@ def report(trial: Trial, splits: int, sweep_splits: int) -> str:
     def over_splits(settings: Settings, count: int, part: str = "test") -> Floats:
         return np.array([[trial(settings, s)[part][m] for m in METRICS] for s in range(count)])
 
-    models = {_name(each): each for each in (graph_tried[0], graph, free)}
+    models = {_name(each): each for each in (graph_tried[0], graph, free_tried[0], free)}
     for part, proteins in ("valid", "Validation"), ("test", "Test"):
         found = {name: over_splits(each, splits, part) for name, each in models.items()}
-        baseline = found[_name(free)]
         rows = [[name, *values.mean(axis=0)] for name, values in found.items()]
-        rows += [
-            [f"{name}, less no GCN", *map(paired_interval, (values - baseline).T)]
-            for name, values in found.items()
-            if values is not baseline
-        ]
+        # Tuning goes by Fmax, and may cost the baseline its other metrics, so both are compared.
+        pairs = (graph_tried[0], free_tried[0]), (graph, free_tried[0]), (graph, free)
+        for one, other in dict.fromkeys((_name(one), _name(other)) for one, other in pairs):
+            differences = (found[one] - found[other]).T
+            rows.append([f"({one}) − ({other})", *map(paired_interval, differences)])
         title = f"{proteins} proteins, mean of {splits} splits, with paired 95% intervals"
         tables.append(markdown_table(title, ["Model", *METRICS.values()], rows))
     if sweep_splits:

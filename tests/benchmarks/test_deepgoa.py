@@ -35,7 +35,8 @@ def test_it_resumes_and_reports_paired_differences(toy, tmp_path, monkeypatch):
     for _ in range(2):
         deepgoa.main(["--out", str(tmp_path)])
         assert len(trained) == 2 * 9 + 2 * 4 + 4
-    assert "less no GCN | +0.020 [+0.020, +0.020]" in (tmp_path / "deepgoa.md").read_text("utf-8")
+    text = (tmp_path / "deepgoa.md").read_text("utf-8")
+    assert "(GCN) − (No GCN) | +0.020 [+0.020, +0.020]" in text
 
 
 def test_the_interval_is_wider_than_for_independent_splits():
