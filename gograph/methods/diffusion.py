@@ -1,6 +1,7 @@
 """Random walks with restart on networks, and their reduction to a vector for each node."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
@@ -13,8 +14,9 @@ from scipy import sparse
 from gograph.core.arrays import Floats, Ints, offsets_of
 from gograph.core.evidence import Network
 from gograph.core.progress import progress
-from gograph.ops.mesh import COMPILER_OPTIONS
+from gograph.ops.mesh import COMPILER_OPTIONS, THREADS
 from gograph.ops.slabs import SlabMatrix
+from gograph.ops.svd import leading_vectors
 
 WALKS_AT_ONCE = {"cpu": 128, "default": 512}  # a CPU wants their states in cache
 
@@ -89,19 +91,22 @@ def random_walks(
         row[: min(count, size)] = first + np.sort(rng.permutation(size)[:count])
 
     table = jnp.zeros((sum(sizes), starts.shape[1]), jnp.float32)
-    with progress("random walks", starts.shape[1]) as advance:
-        for column in range(0, starts.shape[1], width):
-            table = _walk(table, matrix, shares, starts[:, column : column + width], column)
-            table.block_until_ready()
+
+    def walk(column: int) -> jax.Array:
+        own = starts[:, column : column + width]
+        return _walk(matrix, shares, own, sum(sizes)).block_until_ready()
+
+    columns = range(0, starts.shape[1], width)
+    with progress("random walks", starts.shape[1]) as advance, ThreadPoolExecutor(THREADS) as pool:
+        for column, states in zip(columns, pool.map(walk, columns), strict=True):
+            table = _with_columns(table, states, column)
             advance(width)
     return Walks(table, np.concatenate(linked), sizes)
 
 
-@partial(jax.jit, donate_argnames="table", compiler_options=COMPILER_OPTIONS)
-def _walk(
-    table: jax.Array, matrix: SlabMatrix, shares: jax.Array, starts: jax.Array, column: int
-) -> jax.Array:
-    """Fills some columns by Horner's rule. `starts` are [networks, columns] rows of the table."""
+@partial(jax.jit, static_argnames="rows", compiler_options=COMPILER_OPTIONS)
+def _walk(matrix: SlabMatrix, shares: jax.Array, starts: jax.Array, rows: int) -> jax.Array:
+    """[rows, columns] of the table, by Horner's rule. `starts` are [networks, columns] rows."""
     columns = jnp.arange(starts.shape[1])
 
     def restarted(state: jax.Array, share: jax.Array) -> jax.Array:
@@ -110,9 +115,13 @@ def _walk(
     def step(state: jax.Array, share: jax.Array) -> tuple[jax.Array, None]:
         return restarted(matrix.times(state), share), None
 
-    longest = restarted(jnp.zeros((len(table), len(columns))), shares[-1])
-    state, _ = lax.scan(step, longest, shares[:-1], reverse=True)
-    return lax.dynamic_update_slice(table, state, (0, column))
+    longest = restarted(jnp.zeros((rows, len(columns))), shares[-1])
+    return lax.scan(step, longest, shares[:-1], reverse=True)[0]
+
+
+@partial(jax.jit, donate_argnames="table")
+def _with_columns(table: jax.Array, states: jax.Array, first: int) -> jax.Array:
+    return lax.dynamic_update_slice(table, states, (0, first))
 
 
 def diffusion_components(
@@ -129,40 +138,10 @@ def diffusion_components(
     sizes = np.array(walks.sizes)
     weights = np.sqrt(sizes / sizes.clip(max=landmarks or count), dtype=np.float32)
     table = _logarithms(walks.table, count, weights[walks.networks, None])
-    key, dimension = jax.random.key(seed), min(dimension, count)
-    return np.asarray(_leading_vectors(table, walks.nodes, key, walks.sizes, count, dimension))
+    dimension = min(dimension, count)
+    return np.asarray(leading_vectors(table, walks.nodes, walks.sizes, count, dimension, seed))
 
 
 @partial(jax.jit, donate_argnames="table")
 def _logarithms(table: jax.Array, count: int, weights: jax.Array) -> jax.Array:
     return weights * jnp.log1p(count * table)
-
-
-@partial(
-    jax.jit, static_argnames=("sizes", "count", "dimension"), compiler_options=COMPILER_OPTIONS
-)
-def _leading_vectors(
-    table: jax.Array,
-    nodes: jax.Array,
-    key: jax.Array,
-    sizes: tuple[int, ...],
-    count: int,
-    dimension: int,
-) -> jax.Array:
-    """U √S of the networks' tables side by side, by randomised SVD with one power iteration."""
-    ends = np.cumsum(sizes)[:-1]
-    parts = [part[:, : len(part)] for part in jnp.split(table, ends)]  # the rest is zero
-    rank = min(dimension + max(dimension // 10, 10), count)
-
-    def basis_of(mixes: list[jax.Array]) -> jax.Array:
-        rows = [part @ mix[:, : part.shape[1]].T for part, mix in zip(parts, mixes, strict=True)]
-        return jnp.linalg.qr(jnp.zeros((count, rank)).at[nodes].add(jnp.concatenate(rows)))[0]
-
-    def projected(basis: jax.Array) -> list[jax.Array]:
-        own = jnp.split(basis[nodes], ends)
-        return [rows.T @ part for rows, part in zip(own, parts, strict=True)]
-
-    sketch = jax.random.uniform(key, (len(sizes), rank, table.shape[1]), minval=-1)
-    basis = basis_of(projected(basis_of(list(sketch))))
-    squares, turn = jnp.linalg.eigh(sum(part @ part.T for part in projected(basis)))
-    return basis @ (turn * squares.clip(min=0) ** 0.25)[:, ::-1][:, :dimension]

@@ -1,11 +1,14 @@
 """The one-axis device mesh that batches and rows are spread over."""
 
+import os
 from collections.abc import Sequence
 
 import jax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 AXIS = "data"
+# Programs of many small passes leave a CPU's cores idle, so this many are run at once.
+THREADS = min(os.cpu_count() or 1, 8)
 
 # For `jax.jit(compiler_options=…)`.
 COMPILER_OPTIONS = {

@@ -19,6 +19,9 @@ from gograph.ops.sparse import take
 PIECE = 128  # the most entries of a row that are summed in one place
 DEPTH = 8  # entries of each piece in a slab
 HEIGHT = {"cpu": 128, "default": 16384}  # pieces in a block; a GPU wants few launches
+# Rows are sorted only within windows of so many blocks. Rows that are near each other, such as one
+# network's, read the same part of the dense side, which then stays in cache.
+WINDOW = 32
 
 
 def rounded_up(size: int, least: int) -> int:
@@ -41,10 +44,11 @@ class SlabMatrix(NamedTuple):
         rows = np.repeat(np.arange(len(counts)), counts)
         starts = matrix.indptr[rows] + PIECE * spans(0 * counts, counts)
         lengths = (matrix.indptr[rows + 1] - starts).clip(max=PIECE)
-        order = np.argsort(-lengths, kind="stable")
+        order = np.lexsort((-lengths, rows // (WINDOW * height)))
         rows, starts, lengths = rows[order], starts[order], lengths[order]
 
-        depths = -(-lengths[::height] // DEPTH)  # the slabs of each block
+        longest = np.maximum.reduceat(lengths, np.arange(0, len(lengths), height))
+        depths = -(-longest // DEPTH)  # the slabs of each block
         first, used = offsets_of(depths), int(depths.sum())
         block, place = np.divmod(np.repeat(np.arange(len(rows)), lengths), height)
         cells = (first[block] * DEPTH + spans(0 * lengths, lengths)) * height + place

@@ -27,8 +27,9 @@ def fit_mapping(examples: SpeciesExamples, term_vectors: Floats, seed: int) -> S
     sums = labels.T @ known - np.outer(frequency, known.sum(axis=0))
     sample = np.random.default_rng(seed).permutation(len(known))[:CALIBRATION_PROTEINS]
     truth = labels[sample].toarray()
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
     weights, bias, left_out = _linear_model(
-        examples.vectors, sums, term_vectors, groups, known[sample], truth - frequency
+        examples.vectors, sums, term_vectors, members, known[sample], truth - frequency
     )
     log_odds = special.logit((counts + 0.5) / (len(known) + 1)).astype(np.float32)
     slopes, shifts = _logistic_curves(left_out, truth, log_odds, groups)
@@ -45,18 +46,23 @@ def _linear_model(
     vectors: jax.Array,
     sums: jax.Array,
     term_vectors: jax.Array,
-    groups: jax.Array,
+    groups: list[jax.Array],
     sampled: jax.Array,
     targets: jax.Array,
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """Weights and bias from Fᵀ X, and what `sampled` proteins would get without their row of F."""
-    likeness = (term_vectors @ term_vectors.T) * (groups[:, None] == groups)
-    weights, mean = sums.T @ likeness, vectors.mean(axis=0)
+
+    def spread_to_like_terms(values: jax.Array) -> jax.Array:
+        """[terms, any] times Y Yᵀ, within each group's terms."""
+        parts = [term_vectors[own] @ (term_vectors[own].T @ values[own]) for own in groups]
+        return jnp.zeros_like(values).at[jnp.concatenate(groups)].set(jnp.concatenate(parts))
+
+    weights, mean = spread_to_like_terms(sums).T, vectors.mean(axis=0)
     covariance = (vectors - mean).T @ (vectors - mean) / len(vectors)
     spread = jnp.sqrt((weights * (covariance @ weights)).sum(axis=0))
     # A term that every protein has, or vectors that are all alike, leave nothing but rounding.
     scale = jnp.where(spread > 1e-3, 1 / spread, 0)
-    own_share = (sampled**2).sum(axis=1, keepdims=True) * (targets @ likeness)
+    own_share = (sampled**2).sum(axis=1, keepdims=True) * spread_to_like_terms(targets.T).T
     left_out = ((sampled - mean) @ weights - own_share) * scale
     return weights * scale, -mean @ weights * scale, jnp.arcsinh(left_out)
 

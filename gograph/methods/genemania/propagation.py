@@ -9,9 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from gograph.core.arrays import Floats, Ints
-from gograph.methods.logistic.solver import THREADS
 from gograph.ops.linear import conjugate_gradients
-from gograph.ops.mesh import COMPILER_OPTIONS
+from gograph.ops.mesh import COMPILER_OPTIONS, THREADS
 from gograph.ops.slabs import SlabMatrix, rounded_up
 
 REGION_NODES = 2048  # connected parts smaller than this are solved together
@@ -88,7 +87,7 @@ class Region:
             solution = np.asarray(_solve(*self._system, block, tolerance))
             collect(slice(first, first + SYSTEMS), solution[: self.size, : some.shape[0]])
 
-        with ThreadPoolExecutor(THREADS) as pool:  # one solve's small passes leave cores idle
+        with ThreadPoolExecutor(THREADS) as pool:
             list(pool.map(solve, range(0, targets.shape[0], SYSTEMS)))
 
 

@@ -5,7 +5,6 @@ by Newton's method with conjugate gradients. Terms are solved a block at a time,
 of one matrix; each has its own step lengths and stops by itself.
 """
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
@@ -20,11 +19,11 @@ from gograph.core.arrays import Floats, Ints, Leaf
 from gograph.core.progress import progress
 from gograph.methods.logistic.losses import Loss
 from gograph.ops.linear import column_dots, conjugate_gradients
-from gograph.ops.mesh import COMPILER_OPTIONS
+from gograph.ops.mesh import COMPILER_OPTIONS, THREADS
 from gograph.ops.sparse import Ragged, SparseMatrix, product
 
 TERMS_AT_ONCE = {"cpu": 64, "default": 1024}  # a CPU wants a block in cache
-THREADS = min(os.cpu_count() or 1, 8)
+
 # Even 3-mers, 95% of which are 0, go faster through a dense product, so up to 1 GB they take it.
 DENSE_CELLS = 1 << 28
 MAX_STEPS = 60
