@@ -21,8 +21,8 @@ _NUMBERS = [field.name for field in fields(Predictions) if field.name not in ("o
 
 
 def annotate(annotation: Annotation, take: Callable[[AnnotatedBlock], None]) -> None:
-    """Gives `take` every block, on the first process. Their number changes no result."""
-    if jax.process_count() == 1:
+    """Gives `take` every block, on the first process. The number of processes changes none."""
+    if distributed.process_count() == 1:
         for block in annotation.blocks():
             take(block)
         return
@@ -39,7 +39,8 @@ def annotate(annotation: Annotation, take: Callable[[AnnotatedBlock], None]) -> 
             advance(len(routes.ids))
 
     with annotation.progress() as advance:
-        distributed.share_work(targets.parts(jax.process_count()), score, collect, at_once=1)
+        parts = targets.parts(distributed.process_count())
+        distributed.share_work(parts, score, collect, at_once=1)
 
 
 def _require_one_job(annotation: Annotation) -> None:

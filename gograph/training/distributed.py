@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ from gograph.core.progress import console
 T = TypeVar("T")
 
 CLUSTERS = {"slurm": "slurm", "tpu": None}  # None: JAX finds out which kind of TPU host this is
+_alone = ContextVar("alone", default=False)
 
 
 def join(
@@ -52,6 +54,29 @@ def join(
     console.quiet = not is_first()
 
 
+@contextmanager
+def sharing_if_asked(
+    coordinator: str | None, processes: int | None, process_id: int | None, cluster: str | None
+) -> Iterator[None]:
+    """Joins the processes that are named. If none are, this process does the block's work alone,
+    even if it has joined others before, as for training."""
+    join(coordinator, processes, process_id, cluster)
+    token = _alone.set(not (cluster or coordinator))
+    try:
+        yield
+    finally:
+        _alone.reset(token)
+
+
+def process_count() -> int:
+    """Of those that share the present work."""
+    return 1 if _alone.get() else jax.process_count()
+
+
+def _process_index() -> int:
+    return 0 if _alone.get() else jax.process_index()
+
+
 def _is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
@@ -61,7 +86,7 @@ def _is_loopback(host: str) -> bool:
 
 def is_first() -> bool:
     """Whether this is the process that writes logs and results."""
-    return jax.process_index() == 0
+    return _process_index() == 0
 
 
 @contextmanager
@@ -78,7 +103,7 @@ def _communicating() -> Iterator[None]:
 
 def gather(value: Any) -> list[Any]:
     """Every process's JSON value, in the order of their ids."""
-    if jax.process_count() == 1:
+    if process_count() == 1:
         return [value]
     text = json.dumps(value).encode()
     with _communicating():
@@ -157,7 +182,7 @@ def share_work(
         collect: Takes each result, on the first process alone.
         at_once: The most items that one call of `work` gets.
     """
-    stream, count, own = iter(items), jax.process_count(), jax.process_index()
+    stream, count, own = iter(items), process_count(), _process_index()
     while True:
         with together():
             block = list(islice(stream, at_once * count))

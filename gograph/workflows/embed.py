@@ -106,9 +106,9 @@ def embed(
         >>> gograph.embed({"ubiquitin": "MQIFVKTLTGKTITLEVEPSDTIENVK"}).vectors.shape
         (1, 320)
     """
-    distributed.join(coordinator, processes, process_id, cluster)
-    runtime.start()
-    with open_spool() as spool:
+    hosts = distributed.sharing_if_asked(coordinator, processes, process_id, cluster)
+    with hosts, open_spool() as spool:
+        runtime.start()
         with distributed.together():
             precision = resolve_precision(precision, jax.local_devices()[0])
             name = _model_name(os.fspath(model), pooling)
@@ -157,7 +157,7 @@ def _embed_all(spool: Spool, embedder: Embedder, out: Path | None) -> Embedded |
             if distributed.is_first():
                 file = output.enter_context(vector_file(_open(out, output)))
                 stream = array.enter_context(file.array("vectors", "<f4", shape))
-        with progress(PROGRESS_LABEL, spool.residues / jax.process_count()) as advance:
+        with progress(PROGRESS_LABEL, spool.residues / distributed.process_count()) as advance:
             distributed.share_work(
                 spool.sequences(),
                 work=lambda sequences: embedder.embed(sequences, advance).tobytes(),

@@ -168,9 +168,9 @@ def predict(
     if format == "cafa":
         min_score = submission.LEAST_SCORE if min_score is None else min_score
         max_terms = max_terms or submission.MOST_TERMS
-    distributed.join(coordinator, processes, process_id, cluster)
-    routes_file, first = Path(f"{out}.routes.tsv"), distributed.is_first()
-    with ExitStack() as inputs, ExitStack() as drafts, ExitStack() as writers:
+    hosts = distributed.sharing_if_asked(coordinator, processes, process_id, cluster)
+    with hosts, ExitStack() as inputs, ExitStack() as drafts, ExitStack() as writers:
+        routes_file, first = Path(f"{out}.routes.tsv"), distributed.is_first()
         with distributed.together():
             evidence = EvidenceFiles.of(features, network, aliases, hits, embeddings, taxon, taxa)
             sources = _files(proteins) + ([] if isinstance(fasta, Mapping) else expand(fasta))

@@ -8,6 +8,7 @@ import pytest
 import gograph
 from gograph.annotation import targets
 from gograph.homology import diamond
+from gograph.training import distributed
 
 
 def predict(cache, killed_at_search, flags):
@@ -29,6 +30,12 @@ def predict(cache, killed_at_search, flags):
     except gograph.GographError as error:
         cache.with_suffix(".error").write_text(str(error))
         os._exit(2)  # JAX would wait 100 s for the lost process before it let this one go
+
+
+def predict_apart(call, flags):
+    """Joins the other process, as `train` would, and then predicts into files of its own."""
+    distributed.join(**flags, cluster=None)
+    assert gograph.predict(**call).proteins == 29
 
 
 def refused(message, path, flags):

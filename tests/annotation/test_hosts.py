@@ -62,3 +62,9 @@ def test_a_host_without_diamond_stops_them_all(flags, tmp_path):
     calls = (("different DIAMOND", path, call) for path in (os.environ["PATH"], ""))
     assert finish(*start_two(scenarios.refused, *calls)) == [0, 0]
     assert not (tmp_path / "out").exists()
+
+
+def test_without_the_flags_a_process_of_a_job_predicts_alone(flags, tmp_path):
+    calls = ((into(tmp_path / name, flags), {}) for name in ("first", "second"))
+    assert finish(*start_two(scenarios.predict_apart, *calls)) == [0, 0]
+    assert written(tmp_path / "first") == written(tmp_path / "second")
