@@ -2,10 +2,16 @@
 
 import os
 import sys
+from contextlib import nullcontext
 from importlib import import_module
 
 from gograph import COMMANDS
-from gograph.cli.process import exiting_on_signals, mending_compile_cache, without_orbax_tracebacks
+from gograph.cli.process import (
+    collecting_garbage_seldom,
+    exiting_on_signals,
+    mending_compile_cache,
+    without_orbax_tracebacks,
+)
 from gograph.core.errors import GographError, is_out_of_memory, unknown
 
 HELP = ("-h", "--help", "help")
@@ -43,6 +49,8 @@ def _run(name: str, arguments: list[str]) -> None:
     elif name == "--version":
         print(import_module("importlib.metadata").version("gograph"))
     elif name in COMMANDS:
-        import_module(f"gograph.cli.{name}").COMMAND.run(arguments)
+        # Not for commands that compute: there a cycle can hold on to a large array.
+        with collecting_garbage_seldom() if name == "prepare" else nullcontext():
+            import_module(f"gograph.cli.{name}").COMMAND.run(arguments)
     else:
         raise unknown("command", name, COMMANDS)

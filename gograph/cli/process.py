@@ -1,6 +1,7 @@
 """What a command changes about the whole process while it runs. The library changes nothing."""
 
 import contextlib
+import gc
 import logging
 import os
 import re
@@ -81,6 +82,17 @@ def mending_compile_cache() -> Iterator[None]:
         yield
     finally:
         warnings.showwarning = show
+
+
+@contextlib.contextmanager
+def collecting_garbage_seldom() -> Iterator[None]:
+    """For reading large files, whose many small objects Python would keep searching for cycles."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextlib.contextmanager
