@@ -80,8 +80,7 @@ def train(
     runtime.start()
     with distributed.together():
         plan = make_plan(method, open_dataset(data), aspect, species, exclude_species)
-    if any(digest != plan.digest for digest in distributed.gather(plan.digest)):
-        raise GographError("the processes differ in settings or data; give them all one command")
+    distributed.require_same(**{"settings or data": plan.digest})
     if out_of_fold is not None and not plan.tasks.keys() & plan.dataset.test.keys():
         raise GographError("--out_of_fold needs test proteins; prepare the dataset with --folds")
     inputs = input_paths(plan, config, plugin)

@@ -1,12 +1,15 @@
 """Tiny settings, and real processes that start without the cost of importing JAX again."""
 
 import multiprocessing
+import os
+import signal
 import socket
 
 import jax
 import numpy as np
 import pytest
 
+from gograph.core.errors import GographError
 from gograph.data.store import save_dataset
 from gograph.methods.config import load_config
 from gograph.methods.registry import METHODS
@@ -79,6 +82,29 @@ def start_two(function, *calls):
         spawn(function, *first, flags | joined | {"process_id": number})
         for number, (*first, flags) in enumerate(calls)
     ]
+
+
+def run_until_killed(command, flags, cache, owner, name, killed_at):
+    """In a child: runs a command, and is killed at the call of `owner.name` with that number.
+
+    The function's first list is its work. How much it was given in all is logged beside `cache`.
+    """
+    os.environ["GOGRAPH_CACHE"] = str(cache)
+    function, counts = getattr(owner, name), []
+
+    def logged(*arguments):
+        if len(counts) == killed_at:
+            os.kill(os.getpid(), signal.SIGKILL)
+        counts.append(next(len(each) for each in arguments if isinstance(each, list)))
+        cache.with_suffix(".log").write_text(str(sum(counts)))
+        return function(*arguments)
+
+    setattr(owner, name, logged)
+    try:
+        command(**flags)
+    except GographError as error:
+        cache.with_suffix(".error").write_text(str(error))
+        os._exit(2)  # JAX would wait 100 s for the lost process before it let this one go
 
 
 def assert_trees(actual, expected, tolerance=0.0):
