@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.harness import Figures
 from gograph.core.arrays import Ints
 from gograph.data.store import load_dataset
-from gograph.methods.deepgraphgo.batches import subgraph_sizes
+from gograph.methods.deepgraphgo.batches import trials
 from gograph.methods.deepgraphgo.method import DeepGraphGO
 from gograph.ops.mesh import data_mesh, replicated
 from gograph.training.job import Optimizer
@@ -79,7 +79,8 @@ def gograph_step(data: str, aspect: str, settings: dict[str, Any], steps: int) -
         raise RuntimeError(f"stopped at step {state.step} with loss {loss}")
 
     graph, hops = method.graph(setup.proteins), method.layers
-    sizes = subgraph_sizes(graph, setup.train.rows, method.batch_size, hops).mean(axis=0)
+    tried = trials(graph, setup.train.rows, method.batch_size, hops)
+    sizes = np.mean([trial.sizes for trial in tried], axis=0)
     parameters = sum(leaf.size for leaf in jax.tree.leaves(state.variables))
     memory = mesh.devices[0].memory_stats()
     return setup.times(seconds, steps) | {

@@ -9,6 +9,8 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from jax import lax
 
 
 def _mix(bits: jax.Array) -> jax.Array:
@@ -33,13 +35,28 @@ def dropout(values: jax.Array, seeds: jax.Array, rate: float) -> jax.Array:
     return jnp.where(keep, values * (1 / (1 - rate)), 0)
 
 
+def _stored(values: jax.Array) -> jax.Array:
+    """The same values, which XLA will compute once and keep in memory.
+
+    On a CPU it repeats cheap arithmetic for each reader, even across an optimization barrier, and
+    then has to store every gather that feeds it. It fuses nothing across a scatter, even one that
+    writes nothing.
+    """
+
+    def scattered(values: jax.Array) -> jax.Array:
+        return values.at[np.full(2, len(values))].set(0, mode="drop")
+
+    return lax.platform_dependent(values, cpu=scattered, default=lambda values: values)
+
+
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
 def relu_dropout(values: jax.Array, seeds: jax.Array, rate: float) -> jax.Array:
     """`dropout(relu(values))`. The gradient needs no mask: positive outputs are what passed."""
-    return dropout(jnp.maximum(values, 0), seeds, rate)
+    return _stored(dropout(jnp.maximum(values, 0), seeds, rate))
 
 
-relu_dropout.defvjp(
-    lambda values, seeds, rate: (relu_dropout(values, seeds, rate),) * 2,
-    lambda rate, output, gradient: (jnp.where(output > 0, gradient * (1 / (1 - rate)), 0), None),
-)
+def _backward(rate: float, output: jax.Array, gradient: jax.Array) -> tuple[jax.Array, None]:
+    return _stored(jnp.where(output > 0, gradient * (1 / (1 - rate)), 0)), None
+
+
+relu_dropout.defvjp(lambda values, seeds, rate: (relu_dropout(values, seeds, rate),) * 2, _backward)

@@ -16,6 +16,7 @@ from scipy import sparse
 
 from gograph.core.arrays import Leaf
 from gograph.ops.sparse import Ragged, SparseMatrix, column_order, running_sum, segment_ids, take
+from gograph.ops.tiling import Tiling, grown
 
 
 class RowTable(NamedTuple):
@@ -38,12 +39,24 @@ class Budget:
     nodes: tuple[int, ...]  # within 1, 2, … hops of the batch, and at least one padding node
     edges: tuple[int, ...]  # into the nodes within 0, 1, … hops
     signatures: int  # entries, over all the nodes
-    degree: int | None = None  # the most edges into any node of the network, if it is known
+    # For each matrix and its transpose: the edges in the order above, and then the signatures.
+    # Without them the products are slower.
+    tilings: tuple[tuple[Tiling, Tiling], ...] = ()
+
+    def enlarged(self) -> "Budget":
+        return Budget(
+            tuple(map(grown, self.nodes)),
+            tuple(map(grown, self.edges)),
+            grown(self.signatures),
+            tuple((one.enlarged(), other.enlarged()) for one, other in self.tilings),
+        )
 
 
 class Entries(NamedTuple):
     """Entries of some rows of a `RowTable`, row by row, then padding."""
 
+    starts: jax.Array  # [rows]
+    lengths: jax.Array  # [rows]
     rows: jax.Array  # [budget] which of the drawn rows holds it; one past the last for padding
     columns: jax.Array  # [budget]
     weights: Leaf  # [budget], or None
@@ -87,43 +100,29 @@ def _draw(table: RowTable, rows: jax.Array, budget: int) -> Entries:
     entries = jnp.arange(budget) + take(take(table.rows.starts, rows) - ends + lengths, owner)
     weights = None if table.rows.weights is None else take(table.rows.weights, entries)
     places = _sorted_places(take(table.ranks, entries), owner < len(rows), len(table.ranks))
-    return Entries(owner, take(table.rows.columns, entries), weights, places, ends[-1])
+    columns = take(table.rows.columns, entries)
+    return Entries(ends - lengths, lengths, owner, columns, weights, places, ends[-1])
 
 
-def _matrix(entries: Entries, shape: tuple[int, int], longest: int | None = None) -> SparseMatrix:
-    """The entries as a matrix, with its transpose."""
-    rows, columns, weights, places, count = entries
+def _matrix(
+    entries: Entries, width: int, tilings: tuple[Tiling, Tiling] | tuple[None, None]
+) -> tuple[SparseMatrix, jax.Array]:
+    """The entries as a matrix of `width` columns, with its transpose, and whether they fitted."""
+    starts, lengths, rows, columns, weights, places, count = entries
     budget = len(rows)
-    real = jnp.arange(budget) < count
-
-    def ragged(owners: jax.Array, places: jax.Array, size: int) -> tuple[jax.Array, jax.Array]:
-        """The starts and lengths of `size` rows, from each entry's row and its place."""
-        owners = jnp.where(real, owners, size)
-        starts = jraph.segment_min(places, owners, size).clip(max=budget)
-        return starts, jraph.segment_sum(jnp.ones_like(owners), owners, size)
-
+    by_row = Ragged(starts, lengths, columns, weights, budget // len(starts), tiling=tilings[0])
+    owners = jnp.where(jnp.arange(budget) < count, columns, width)
+    starts = jraph.segment_min(places, owners, width).clip(max=budget)
+    lengths = jraph.segment_sum(jnp.ones_like(owners), owners, width)
     order = jnp.zeros(budget, jnp.int32).at[places].set(jnp.arange(budget), mode="drop")
-    reordered = None if weights is None else take(weights, order)
-    return SparseMatrix(
-        Ragged(
-            *ragged(rows, jnp.arange(budget), shape[0]),
-            columns,
-            weights,
-            budget // shape[0],
-            longest,
-        ),
-        Ragged(
-            *ragged(columns, places, shape[1]), take(rows, order), reordered, budget // shape[1]
-        ),
-        order,
+    weights = None if weights is None else take(weights, order)
+    by_column = Ragged(
+        starts, lengths, take(rows, order), weights, budget // width, None, tilings[1]
     )
-
-
-def adjacency(graph: jraph.GraphsTuple, receivers: int, degree: int | None = None) -> SparseMatrix:
-    """A sampled graph as a [receivers, nodes] matrix."""
-    weights, places = graph.edges["weights"], graph.edges["places"]
-    entries = Entries(graph.receivers, graph.senders, weights, places, graph.n_edge[0])
-    return _matrix(entries, (receivers, len(graph.nodes)), degree)
+    fits = count <= budget
+    for side in by_row, by_column:
+        fits &= side.tiling.holds(side.lengths) if side.tiling else True
+    return SparseMatrix(by_row, by_column, order), fits
 
 
 def sample(
@@ -144,8 +143,9 @@ def sample(
     fits = jnp.bool_(True)
     graphs: list[jraph.GraphsTuple] = []
     matrices: list[SparseMatrix] = []
-    for node_budget, edge_budget in zip(budget.nodes, budget.edges, strict=True):
-        edges, receivers = _draw(network, nodes, edge_budget), len(nodes)
+    tilings = budget.tilings or [(None, None)] * (len(budget.edges) + 1)
+    for hop, (node_budget, edge_budget) in enumerate(zip(budget.nodes, budget.edges, strict=True)):
+        edges = _draw(network, nodes, edge_budget)
         real = jnp.arange(edge_budget) < edges.total
         reached = jnp.zeros(size, bool).at[jnp.where(real, edges.columns, size)]
         new = reached.set(True, mode="drop") & (numbers < 0)
@@ -154,19 +154,19 @@ def sample(
         senders = take(numbers, edges.columns)
         nodes = jnp.pad(nodes, (0, node_budget - len(nodes)), constant_values=-1)
         nodes = nodes.at[jnp.where(real, senders, node_budget)].set(edges.columns, mode="drop")
-        fits &= (edges.total <= edge_budget) & (count < node_budget)
         graph = jraph.GraphsTuple(
             nodes=nodes,
-            edges={"weights": jnp.where(real, edges.weights, 0), "places": edges.places},
+            edges=jnp.where(real, edges.weights, 0),
             senders=jnp.where(real, senders, count),
             receivers=jnp.where(real, edges.rows, count),
             globals=None,
             n_node=jnp.stack([count, node_budget - count]),
             n_edge=jnp.stack([edges.total, edge_budget - edges.total]),
         )
+        numbered = edges._replace(columns=graph.senders, weights=graph.edges)
+        matrix, held = _matrix(numbered, node_budget, tilings[hop])
+        fits &= held & (count < node_budget)
         graphs.insert(0, graph)
-        matrices.insert(0, adjacency(graph, receivers, budget.degree))
-    carried = _draw(signatures, nodes, budget.signatures)
-    features = _matrix(carried, (len(nodes), vocabulary))
-    subgraph = Subgraph(tuple(graphs), nodes, features, tuple(matrices))
-    return subgraph, fits & (carried.total <= budget.signatures)
+        matrices.insert(0, matrix)
+    features, held = _matrix(_draw(signatures, nodes, budget.signatures), vocabulary, tilings[-1])
+    return Subgraph(tuple(graphs), nodes, features, tuple(matrices)), fits & held

@@ -2,9 +2,9 @@
 
 It never holds an [entries, width] array. The first few entries of every row (its head) are
 gathered and summed in one fused pass. The rest of the longer rows is cut into tiles of a fixed
-length, which a loop adds a chunk at a time, for only as long as there are real entries. The
-gradient of the dense side is the same product with the transpose, so it needs no scatter for each
-entry either.
+length. A matrix with a `Tiling` sums all its tiles at once, before the heads. For any other, a loop
+adds them a chunk at a time, for only as long as there are real entries. The gradient of the dense
+side is the same product with the transpose, so it needs no scatter for each entry either.
 """
 
 from collections.abc import Callable
@@ -21,8 +21,8 @@ from jax.custom_derivatives import custom_vjp_primal_tree_values
 from scipy import sparse
 
 from gograph.core.arrays import Leaf, Tree
+from gograph.ops.tiling import LONGEST_HEAD, Tiling
 
-LONGEST_HEAD = 32
 TILE = 8  # entries of a row that are summed in one pass
 # Tiles in a chunk: few enough to stay in a CPU's cache, or enough to keep a GPU busy.
 TILES_AT_ONCE = {"cpu": 256, "default": 32768}
@@ -39,6 +39,8 @@ class Ragged:
     typical: int = struct.field(pytree_node=False)  # a usual row length; it affects only speed
     # No row is longer than this, if it is given. Rows that are all short need no loop.
     longest: int | None = struct.field(pytree_node=False, default=None)
+    # The caller has to check that it `holds` these lengths.
+    tiling: Tiling | None = struct.field(pytree_node=False, default=None)
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> "Ragged":
@@ -135,7 +137,6 @@ class _TileChunk(NamedTuple):
     """Consecutive tiles. The last chunk is filled up with empty tiles whose row is out of range."""
 
     rows: jax.Array  # [tiles] the row that each belongs to
-    segments: jax.Array  # [tiles] the same rows, numbered from 0 within the chunk
     starts: jax.Array  # [tiles] the first entry
     remaining: jax.Array  # [tiles] how many entries its row has from there on
 
@@ -159,30 +160,54 @@ def _fold_tiles(
         skipped = (chunk * size + jnp.arange(size) - take(ends, place) + take(tiles, place)) * TILE
         row, remaining = take(long_rows, place), take(lengths, place) - skipped
         starts = take(rows.starts, row) + head + skipped
-        return first + segments[size], visit(
-            total, _TileChunk(row, segments[:size], starts, remaining)
-        )
+        return first + segments[size], visit(total, _TileChunk(row, starts, remaining))
 
     return lax.fori_loop(0, (ends[-1] + size - 1) // size, visit_chunk, (jnp.int32(0), total))[1]
-
-
-def _chunk_size(rows: Ragged, platform: str) -> int:
-    return min(TILES_AT_ONCE[platform], len(rows.columns) // TILE + 1)
 
 
 def _fold_on_any_platform(
     visit: Callable[[Tree, _TileChunk], Tree], total: Tree, rows: Ragged, head: int
 ) -> Tree:
+    most = len(rows.columns) // TILE + 1
     branches = {
-        platform: partial(
-            _fold_tiles, visit, rows=rows, head=head, size=_chunk_size(rows, platform)
-        )
-        for platform in TILES_AT_ONCE
+        platform: partial(_fold_tiles, visit, rows=rows, head=head, size=min(size, most))
+        for platform, size in TILES_AT_ONCE.items()
     }
     return lax.platform_dependent(total, **branches)
 
 
+class Tails(NamedTuple):
+    """The sums of the entries after the head, for the rows that have any."""
+
+    sums: jax.Array  # [long rows + 1, width] float32, in the rows' order; then zeros
+    places: jax.Array  # [rows] each row's place in `sums`; the last place if it has no tail
+
+
+def tails(rows: Ragged, dense: jax.Array, tiling: Tiling) -> Tails:
+    tiles = tiling.tiles_of(rows.lengths)
+    ends = running_sum(tiles)
+    places = jnp.where(tiles > 0, running_sum(tiles > 0) - 1, tiling.long_rows)
+    # Each tile's row. The spare tiles lie beyond the end of the last row, so they sum nothing.
+    owners = segment_ids(ends, tiling.tiles)
+    skipped = tiling.head + tiling.tile * (jnp.arange(tiling.tiles) - take(ends - tiles, owners))
+    starts, remaining = take(rows.starts, owners) + skipped, take(rows.lengths, owners) - skipped
+    parts = _sum_entries(rows, dense, starts, remaining, tiling.tile)
+    sums = jnp.zeros((tiling.long_rows + 1, dense.shape[1]))
+    targets = jnp.where(remaining > 0, take(places, owners), len(sums))
+    return Tails(sums.at[targets].add(parts, mode="drop", wrap_negative_indices=False), places)
+
+
+def _multiply_tiled(rows: Ragged, dense: jax.Array, tiling: Tiling) -> jax.Array:
+    parts = [take(*tails(rows, dense, tiling))] if tiling.tiles else []
+    if tiling.head:
+        parts.append(_sum_entries(rows, dense, rows.starts, rows.lengths, tiling.head))
+    return sum(parts[1:], parts[0]).astype(dense.dtype)
+
+
 def _multiply(rows: Ragged, dense: jax.Array) -> jax.Array:
+    if rows.tiling:
+        return _multiply_tiled(rows, dense, rows.tiling)
+
     def add(sums: jax.Array, tiles: _TileChunk) -> jax.Array:
         part = _sum_entries(rows, dense, tiles.starts, tiles.remaining, TILE)
         return sums.at[tiles.rows].add(part, mode="drop", wrap_negative_indices=False)
@@ -194,35 +219,6 @@ def _multiply(rows: Ragged, dense: jax.Array) -> jax.Array:
         )
     sums = _sum_entries(rows, dense, rows.starts, rows.lengths, head)
     return _fold_on_any_platform(add, sums, rows, head).astype(dense.dtype)
-
-
-def fold_product(
-    visit: Callable[[Tree, jax.Array, jax.Array], Tree],
-    total: Tree,
-    rows: Ragged,
-    dense: jax.Array,
-    scale: Leaf,
-) -> Tree:
-    """Hands `scale` × the product to `visit` a few rows at a time, while they are in a CPU's cache.
-
-    `visit(total, numbers, sums)` gets distinct row numbers and their [numbers, width] float32 rows
-    of the product, and returns the new total. Each row that has entries comes once, and empty rows
-    never. A number past the last row is padding, to be dropped.
-    """
-    height, size = len(rows.lengths), _chunk_size(rows, "cpu")
-
-    def sum_rows(carry: Tree, tiles: _TileChunk) -> Tree:
-        unfinished, total = carry  # the sum so far of a row that began in an earlier chunk
-        part = scale * _sum_entries(rows, dense, tiles.starts, tiles.remaining, TILE)
-        sums = jnp.pad(unfinished[None], [(0, size - 1), (0, 0)])
-        sums = sums.at[tiles.segments].add(part, mode="drop", wrap_negative_indices=False)
-        ends_row = tiles.remaining <= TILE
-        finished = jnp.where(ends_row, tiles.segments, size)
-        numbers = jnp.full(size, height).at[finished].set(tiles.rows, mode="drop")
-        unfinished = jnp.where(ends_row[-1], 0, sums[tiles.segments[-1]])
-        return unfinished, visit(total, numbers, sums)
-
-    return _fold_tiles(sum_rows, (jnp.zeros(dense.shape[1]), total), rows, 0, size)[1]
 
 
 def _weight_gradient(rows: Ragged, dense: jax.Array, gradient: jax.Array) -> jax.Array:

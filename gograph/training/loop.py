@@ -21,6 +21,7 @@ from gograph.core.errors import GographError
 from gograph.core.progress import progress, say
 from gograph.ops.mesh import AXIS, data_mesh, replicated
 from gograph.training import distributed
+from gograph.training.adamw import from_optax_layout, in_optax_layout
 from gograph.training.checkpoints import Checkpoints
 from gograph.training.context import Line
 from gograph.training.job import Fitted, Job, Optimizer
@@ -86,6 +87,10 @@ def _put(tree: Tree, sharding: NamedSharding) -> Tree:
 def _local(tree: Tree) -> Tree:
     """This process's first copy of replicated arrays."""
     return jax.tree.map(lambda array: array.addressable_data(0), tree)
+
+
+def _as_stored(state: TrainState) -> TrainState:
+    return state._replace(optimizer=in_optax_layout(state.optimizer))
 
 
 class Loop:
@@ -218,10 +223,12 @@ class Loop:
 
     def _resume(self, arrays: Tree, position: dict[str, Any]) -> None:
         self.at = Position(**position)
-        leaves, structure = list(arrays["state"].values()), jax.tree.structure(self.shapes)
-        if len(leaves) < len(jax.tree.leaves(self.shapes)):  # version 0.1 stored no `deferred`
+        leaves, stored = list(arrays["state"].values()), jax.eval_shape(_as_stored, self.shapes)
+        if len(leaves) < len(jax.tree.leaves(stored)):  # version 0.1 stored no `deferred`
             leaves.append(np.int32(0))
-        self.state = _put(jax.tree.unflatten(structure, leaves), replicated(self.mesh))
+        state = jax.tree.unflatten(jax.tree.structure(stored), leaves)
+        state = state._replace(optimizer=from_optax_layout(state.optimizer))
+        self.state = _put(state, replicated(self.mesh))
         self.best = self._recall((arrays["best"], self.at.history)).variables
         for _ in range(self.at.enlargements):
             self.objective = self.objective.enlarged()
@@ -302,7 +309,7 @@ class Loop:
 
     def _save(self) -> None:
         if self.checkpoints:
-            leaves = jax.tree.leaves(_local(self.state))
+            leaves = jax.tree.leaves(_as_stored(jax.device_get(_local(self.state))))
             state = {f"{index:04d}": leaf for index, leaf in enumerate(leaves)}
             arrays = self._to_host({"state": state, "best": self.best})
             self.checkpoints.save(self.at.step, arrays, asdict(self.at))

@@ -37,9 +37,9 @@ class TableLookup(NamedTuple):
 
     @property
     def reads_few_rows(self) -> bool:
-        """Whether the matrix has fewer entries than the table has rows."""
+        """Whether the gradient is formed only for the rows that are read: it has no heads."""
         by_row = self.matrix.transposed
-        return by_row is not None and len(by_row.columns) < len(by_row.starts)
+        return by_row is not None and by_row.tiling is not None and by_row.tiling.head == 0
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from gograph.methods.features import standardised
 from gograph.methods.naive import Naive
 from gograph.ops.dropout import dropout, row_seeds
 from gograph.ops.sampling import Budget
+from gograph.ops.tiling import Tiling
 from gograph.training.context import FitContext
 from gograph.training.joint import JointObjective
 from gograph.training.step import DeviceLabels
@@ -177,11 +178,17 @@ def test_a_protein_outside_the_network_is_not_quietly_left_out_for_want_of_hits(
         SMALL.predict(fitted, toy.tasks["mf"], proteins, np.array([0, 9]))
 
 
-def test_batches_over_budget_are_drawn_again_and_change_nothing(on_cpu, toy, fitted, monkeypatch):
+@pytest.mark.parametrize("short", ["nodes", "tiles"])
+def test_batches_over_budget_are_drawn_again_and_change_nothing(
+    on_cpu, toy, fitted, monkeypatch, short
+):
     roomy = SMALL.problem(toy.tasks["mf"], toy.proteins).objective(16).budget
     enlarged = []
     original = deepgraphgo.SubgraphObjective.enlarged
     tight = Budget((roomy.nodes[0], int(roomy.nodes[1] * 0.55)), roomy.edges, roomy.signatures)
+    if short == "tiles":
+        carried = roomy.tilings[-1][0], Tiling(1, 32, 27, 27)  # of 30 signatures
+        tight = replace(roomy, tilings=(*roomy.tilings[:-1], carried))
     monkeypatch.setattr(deepgraphgo, "budget_for", lambda *_: tight)
     monkeypatch.setattr(
         deepgraphgo.SubgraphObjective, "enlarged", lambda self: enlarged.append(1) or original(self)

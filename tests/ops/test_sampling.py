@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from gograph.methods.deepgraphgo.method import DeepGraphGO
-from gograph.ops.sampling import Budget, RowTable, adjacency, sample
+from gograph.ops.sampling import Budget, RowTable, sample
 from gograph.ops.sparse import product
+from gograph.ops.tiling import Tiling
 from tests.graph_oracle import dense_adjacency
 
 K = 4
@@ -40,14 +41,17 @@ def test_a_subgraph_is_exactly_the_neighbourhood(toy, draw, seed):
     subgraph, fits = draw([*batch, *[-1] * (6 - real)], ROOMY)
     assert fits
     whole, receivers = dense_adjacency(toy.proteins.network, K), batch
-    for graph, height in zip(subgraph.graphs[::-1], (6, 25), strict=True):
+    layers = zip(subgraph.graphs[::-1], subgraph.matrices[::-1], (6, 25), strict=True)
+    for graph, matrix, height in layers:
         nodes = np.asarray(graph.nodes)[np.asarray(jraph.get_node_padding_mask(graph))]
         assert sorted(nodes) == np.flatnonzero(whole[receivers].any(0)).tolist()
         assert nodes[: len(receivers)].tolist() == list(receivers)
         assert jraph.get_edge_padding_mask(graph).sum() == np.count_nonzero(whole[receivers])
         expected = np.zeros((height, len(graph.nodes)))
         expected[: len(receivers), : len(nodes)] = whole[np.ix_(receivers, nodes)]
-        matrix = jax.jit(adjacency, static_argnums=1)(graph, height)
+        from_graph = np.zeros((len(graph.nodes),) * 2)
+        np.add.at(from_graph, (graph.receivers, graph.senders), graph.edges)
+        np.testing.assert_allclose(from_graph[:height], expected, rtol=1e-5)
         np.testing.assert_allclose(densified(matrix.rows, len(graph.nodes)), expected, rtol=1e-5)
         np.testing.assert_allclose(densified(matrix.transposed, height), expected.T, rtol=1e-5)
         receivers = nodes
@@ -75,9 +79,21 @@ def test_one_short_of_any_budget_is_reported(draw):
         assert not draw(batch, replace(exact, **short))[1], short
 
 
+def test_one_short_of_a_tiling_is_reported(draw):
+    batch, roomy = np.arange(6), Tiling(1, 4, 100, 500)
+    lengths = np.asarray(draw(batch, ROOMY)[0].signatures.transposed.lengths)
+    exact = Tiling(1, 4, int((lengths > 1).sum()), int(np.ceil((lengths - 1).clip(0) / 4).sum()))
+
+    def fits(tiling):
+        return draw(batch, replace(ROOMY, tilings=((roomy, roomy),) * 2 + ((roomy, tiling),)))[1]
+
+    assert fits(exact)
+    assert not fits(exact._replace(tiles=exact.tiles - 1))
+    assert not fits(exact._replace(long_rows=exact.long_rows - 1))
+
+
 def test_attention_over_a_subgraph_has_the_gradients_of_dense_attention(draw):
-    graph = draw([3, 50, 7, 21, -1, -1], ROOMY)[0].graphs[0]
-    edges = jax.jit(adjacency, static_argnums=1)(graph, 25)
+    edges = draw([3, 50, 7, 21, -1, -1], ROOMY)[0].matrices[0]
     linked = densified(edges.rows, 100) > 0
     rng = np.random.default_rng(0)
     hidden, queries, cotangent = (np.float32(rng.normal(size=(n, 3))) for n in (100, 25, 25))

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import sparse
 
-from gograph.ops.sparse import TILE, TILES_AT_ONCE, Ragged, SparseMatrix, fold_product, product
+from gograph.ops.sparse import TILE, TILES_AT_ONCE, SparseMatrix, product
+from gograph.ops.tiling import Tiling
 
 
 @jax.jit
@@ -13,10 +16,19 @@ def forward_and_backward(matrix, dense, cotangent):
     return result, pullback(cotangent)[0]
 
 
-def assert_like_dense(values, rng):
+def tiled(ragged, head, tile, spare):
+    """With room for exactly its tails, and `spare` more."""
+    tiles = np.ceil(np.maximum(ragged.lengths - head, 0) / tile)
+    room = np.count_nonzero(tiles) + spare, int(tiles.sum()) + spare
+    return replace(ragged, tiling=Tiling(head, tile, *room))
+
+
+def assert_like_dense(values, rng, tiling=None):
     dense = rng.normal(size=(values.shape[1], 5)).astype(np.float32)
     cotangent = rng.normal(size=(values.shape[0], 5)).astype(np.float32)
     matrix = SparseMatrix.of(sparse.csr_array(values))
+    if tiling:
+        matrix = SparseMatrix(*(tiled(side, *tiling) for side in matrix[:2]), matrix.order)
     result, gradient = forward_and_backward(matrix, dense, cotangent)
     np.testing.assert_allclose(result, values @ dense.astype(float), atol=1e-4)
     np.testing.assert_allclose(gradient, values.T @ cotangent.astype(float), atol=1e-4)
@@ -63,18 +75,9 @@ def test_constant_weights_add_nothing_to_the_gradient():
     assert all(leaf.ndim < 2 for leaf in jax.tree.leaves(pullback)), "the dense side was kept"
 
 
-def test_folding_gives_each_row_with_entries_once_and_whole():
-    rng = np.random.default_rng(0)
-    longest = 3 * TILE * TILES_AT_ONCE["cpu"]  # such a row spans several chunks
-    lengths = np.array([0, 1, TILE, 0, longest, *rng.integers(0, 3 * TILE, 600), TILE + 1, 0])
-    matrix = sparse.csr_array(np.arange(longest) < lengths[:, None])
-    dense = np.float32(rng.normal(size=(longest, 2)))
-
-    def note(seen, numbers, sums):
-        return seen[0].at[numbers].add(1, mode="drop"), seen[1].at[numbers].set(sums, mode="drop")
-
-    nothing = np.zeros(len(lengths), np.int32), np.zeros((len(lengths), 2), np.float32)
-    fold = jax.jit(fold_product, static_argnums=0)
-    visits, sums = fold(note, nothing, Ragged.of(matrix), dense, 0.5)
-    np.testing.assert_array_equal(visits, lengths > 0)
-    np.testing.assert_allclose(sums, matrix @ dense.astype(float) / 2, atol=1e-4)
+@pytest.mark.parametrize("tiling", [(0, 4, 0), (3, 8, 0), (5, 4, 7), (30, 4, 0)], ids=str)
+def test_any_tiling_with_room_gives_the_dense_product(tiling):
+    rng = np.random.default_rng(tiling)
+    values = rng.random((30, 25)) < rng.permutation(np.linspace(0, 1, 30))[:, None] ** 2
+    values[-1] = tiling[0] % 2  # the spare tiles follow the last row, which is full or empty
+    assert_like_dense(values * rng.normal(size=values.shape), rng, tiling)

@@ -12,7 +12,6 @@ from dataclasses import replace
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 import pytest
 from jax import lax
 
@@ -116,7 +115,7 @@ def one_step_agrees(name):
         state, loss = train_steps(*fixed, TrainState.of(variables, optimizer), *inputs)
         assert state.step == 1
         # Adam's update hides a gradient's scale, but its first moment is a tenth of the gradient.
-        gradient = jax.tree.map(lambda m: 10 * np.asarray(m), optax.tree.get(state.optimizer, "mu"))
+        gradient = jax.tree.map(lambda pair: 10 * np.real(pair), state.optimizer[0].pairs)
         return loss, gradient, state.variables.get("batch_stats", {})
 
     def reference(examples, targets, data, params):

@@ -12,12 +12,12 @@ from gograph.core.arrays import Floats, Ints, Leaf, Tree
 from gograph.methods.deepgraphgo.model import DeepGraphGOModel
 from gograph.ops.sampling import Budget, RowTable, Subgraph, sample
 from gograph.ops.sparse import take
+from gograph.ops.tiling import Tiling, room_for
 from gograph.training.objective import Objective, TableLookup, Variables
 
 TRIAL_BATCHES = 32
-# Standard deviations of padding above the mean size. Every step pays for the padding, while a batch
-# that overflows it (about one in 300,000) costs a second compilation.
-DEVIATIONS = 4.5
+# If a batch reads less than this share of the signature table, only those rows get a gradient.
+FEW_ROWS = 0.15
 
 
 class Graph(NamedTuple):
@@ -59,30 +59,51 @@ class GraphData(NamedTuple):
         return cls(*tables, graph.vectors, rows.astype(np.int32), bias)
 
 
-def subgraph_sizes(graph: Graph, rows: Ints, batch: int, hops: int) -> Ints:
-    """[trials, 2 hops + 1] the real sizes of some random batches, in the order of `Budget`."""
-    rng = np.random.default_rng(0)
-    degrees, carried = np.diff(graph.edges.indptr), np.diff(graph.signatures.indptr)
-    sizes = []
+class Trial(NamedTuple):
+    """The lengths in a random batch's matrices: each hop's edges, and then the signatures."""
+
+    rows: list[Ints]
+    columns: list[Ints]  # of those that have entries
+
+    @property
+    def sizes(self) -> list[int]:
+        """The nodes, edges and signatures, in the order of `Budget`."""
+        return [*map(len, self.rows[1:]), *(lengths.sum() for lengths in self.rows)]
+
+
+def trials(graph: Graph, rows: Ints, batch: int, hops: int) -> list[Trial]:
+    rng, found = np.random.default_rng(0), []
     for _ in range(TRIAL_BATCHES):
         by_hop = graph.hops_from(rng.choice(rows, min(batch, len(rows)), replace=False), hops)
-        nodes = np.cumsum([len(reached) for reached in by_hop])[1:]
-        edges = np.cumsum([degrees[reached].sum() for reached in by_hop[:-1]])
-        sizes.append([*nodes, *edges, sum(carried[reached].sum() for reached in by_hop)])
-    return np.array(sizes)
+        sources = [graph.edges] * hops + [graph.signatures]
+        drawn = [each[np.concatenate(by_hop[: hop + 1])] for hop, each in enumerate(sources)]
+        columns = (np.bincount(matrix.indices) for matrix in drawn)
+        found.append(Trial([np.diff(m.indptr) for m in drawn], [n[n > 0] for n in columns]))
+    return found
 
 
 def budget_for(graph: Graph, rows: Ints, batch: int, hops: int) -> Budget:
     """Padded sizes that nearly every batch fits, capped at what the largest possible one needs."""
-    sizes = subgraph_sizes(graph, rows, batch, hops)
-    likely = np.maximum(sizes.mean(0) + DEVIATIONS * sizes.std(0), sizes.max(0)) + 64
-    degree = graph.degree
+    tried, degree = trials(graph, rows, batch, hops), graph.degree
+    likely = room_for(np.array([trial.sizes for trial in tried]))
     nodes, edges = [batch], []
     for hop in range(hops):
         edges.append(int(min(likely[hops + hop], nodes[-1] * degree, graph.edges.nnz)))
         nodes.append(int(max(min(likely[hop], edges[-1], graph.edges.shape[0]), nodes[-1])) + 1)
     signatures = int(min(likely[-1], graph.signatures.nnz)) + 1
-    return Budget(tuple(nodes[1:]), tuple(edges), signatures, degree)
+
+    def tilings(matrix: int, width: int, longest: int) -> tuple[Tiling, Tiling]:
+        columns, height = [trial.columns[matrix] for trial in tried], nodes[matrix]
+        few_rows = matrix == hops and max(map(len, columns)) < FEW_ROWS * width
+        return (
+            Tiling.cheapest([trial.rows[matrix] for trial in tried], height, longest),
+            Tiling.cheapest(columns, width, height, head=0 if few_rows else None),
+        )
+
+    most_carried = int(np.diff(graph.signatures.indptr).max())
+    by_hop = [tilings(hop, nodes[hop + 1], degree) for hop in range(hops)]
+    of_signatures = tilings(hops, graph.signatures.shape[1], most_carried)
+    return Budget(tuple(nodes[1:]), tuple(edges), signatures, (*by_hop, of_signatures))
 
 
 @dataclass(frozen=True)
@@ -121,9 +142,4 @@ class SubgraphObjective(Objective):
         return TableLookup("signature_kernel", batch.signatures) if stock else None
 
     def enlarged(self) -> "SubgraphObjective":
-        def grown(sizes: tuple[int, ...]) -> tuple[int, ...]:
-            return tuple(size + size // 4 + 1 for size in sizes)
-
-        old = self.budget
-        larger = Budget(grown(old.nodes), grown(old.edges), grown((old.signatures,))[0], old.degree)
-        return replace(self, budget=larger)
+        return replace(self, budget=self.budget.enlarged())
