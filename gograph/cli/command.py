@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from absl import app, flags, logging
 
 import gograph
+from gograph.cli.process import collecting_garbage_seldom, keeping_what_exists
 from gograph.core.errors import GographError, unknown
 
 Show = Callable[[Any, dict[str, Any]], None]
@@ -29,9 +31,17 @@ for _flag in _ABSL:
 class Command:
     """Flags that were not given are not passed, so each default is written once, in Python."""
 
-    def __init__(self, name: str, positional: str | None = None) -> None:
-        """`positional` is a flag whose value may also stand alone, as in `gograph info RUN`."""
-        self.name, self.positional = name, positional
+    def __init__(
+        self,
+        name: str,
+        positional: str | None = None,
+        around: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        """`positional` is a flag whose value may also stand alone, as in `gograph info RUN`.
+
+        The function is called inside the context that `around` gives.
+        """
+        self.name, self.positional, self.around = name, positional, around
         self.flags = flags.FlagValues()
         self.required: list[str] = []
         self._show: Show = lambda result, given: None
@@ -65,9 +75,12 @@ class Command:
                 self._call(given)
 
     def _call(self, given: dict[str, Any]) -> None:
-        if files := _SHARED["plugin"].value:
-            gograph.load_plugins(files)
-        self._show(getattr(gograph, self.name)(**given), given)
+        with collecting_garbage_seldom():
+            if files := _SHARED["plugin"].value:
+                gograph.load_plugins(files)
+            function = getattr(gograph, self.name)  # this imports it
+        with keeping_what_exists(), self.around():
+            self._show(function(**given), given)
 
     def _all_flags(self) -> flags.FlagValues:
         together = flags.FlagValues()

@@ -2,12 +2,10 @@
 
 import os
 import sys
-from contextlib import nullcontext
 from importlib import import_module
 
 from gograph import COMMANDS
 from gograph.cli.process import (
-    collecting_garbage_seldom,
     exiting_on_signals,
     mending_compile_cache,
     without_orbax_tracebacks,
@@ -49,8 +47,6 @@ def _run(name: str, arguments: list[str]) -> None:
     elif name == "--version":
         print(import_module("importlib.metadata").version("gograph"))
     elif name in COMMANDS:
-        # Not for commands that compute: there a cycle can hold on to a large array.
-        with collecting_garbage_seldom() if name == "prepare" else nullcontext():
-            import_module(f"gograph.cli.{name}").COMMAND.run(arguments)
+        import_module(f"gograph.cli.{name}").COMMAND.run(arguments)
     else:
         raise unknown("command", name, COMMANDS)

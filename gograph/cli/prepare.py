@@ -3,8 +3,9 @@ from typing import Any
 from absl.flags import DEFINE_boolean, DEFINE_float, DEFINE_integer, DEFINE_multi_string
 
 from gograph.cli.command import Command
+from gograph.cli.process import collecting_garbage_seldom
 
-COMMAND = Command("prepare")
+COMMAND = Command("prepare", around=collecting_garbage_seldom)
 COMMAND.flag("ontology", "go-basic.obo or go.obo", required=True)
 COMMAND.flag("annotations", "GAFs, or protein, term tables (files or globs)", DEFINE_multi_string)
 COMMAND.flag(

@@ -1,5 +1,6 @@
 """What a command changes about the whole process while it runs. The library changes nothing."""
 
+import atexit
 import contextlib
 import gc
 import logging
@@ -86,13 +87,27 @@ def mending_compile_cache() -> Iterator[None]:
 
 @contextlib.contextmanager
 def collecting_garbage_seldom() -> Iterator[None]:
-    """For reading large files, whose many small objects Python would keep searching for cycles."""
+    """For reading large files, whose many small objects Python would keep searching for cycles.
+
+    It is not for computing, where a cycle can hold on to a large array.
+    """
     usual = gc.get_threshold()
     gc.set_threshold(100_000)
     try:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+@contextlib.contextmanager
+def keeping_what_exists() -> Iterator[None]:
+    """Leaves the imported libraries' objects out of garbage collections, also of that at exit."""
+    atexit.register(gc.freeze)
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 @contextlib.contextmanager
