@@ -24,7 +24,7 @@ from gograph.evaluation.targets import AspectTargets, Rules, chosen_aspects, kno
 from gograph.homology.search import search_hits
 from gograph.metrics.hierarchy import best_terms
 from gograph.metrics.information import information_accretion
-from gograph.metrics.pairs import by_term
+from gograph.metrics.pairs import transposed
 from gograph.metrics.protocols import MIN_PROTEINS, Protocol
 
 SPLITS = ("valid", "test")
@@ -214,7 +214,7 @@ class _ModelScores:
             raise GographError(f"{model.name} has no {aspect} model; leave that out of --aspect")
         scores = model.bundle.scores(aspect, self._evidence(model), self.targets[aspect].rows)
         if cap := self.protocol.max_terms:  # as if written best first, and read as a file is
-            scores = scores.map(lambda block: best_terms(by_term(block), cap + 1).T)
+            scores = scores.map(lambda block: best_terms(transposed(block), cap + 1).T)
         if len(scores) * len(scores.terms) > HELD_CELLS:
             return scores
         values = scores.dense()

@@ -14,7 +14,7 @@ from gograph.core.arrays import Ints, offsets_of, spans
 from gograph.core.errors import unknown
 from gograph.core.ontology import Ontology
 from gograph.core.scores import Scores
-from gograph.metrics.pairs import by_term
+from gograph.metrics.pairs import transposed
 
 MODES = ("max", "fill")
 FAN = 4  # children that a parent takes in one step
@@ -41,7 +41,9 @@ def propagate(
     """
     terms = with_ancestors(scores.terms, ontology, roots=roots)
     climb = climber(scores.terms, terms, ontology, mode)
-    return replace(scores, terms=terms, compute=lambda at: climb(by_term(scores.compute(at))).T)
+    return replace(
+        scores, terms=terms, compute=lambda at: transposed(climb(transposed(scores.compute(at))))
+    )
 
 
 def with_ancestors(terms: Ints, ontology: Ontology, *, roots: bool = False) -> Ints:

@@ -60,11 +60,13 @@ class Pairs(NamedTuple):
 
 def block_of(scores: Scores, start: int) -> Array:
     """[terms, ROWS] for the proteins from `start` on. Rows past the end repeat the last one."""
-    return by_term(scores.compute(np.arange(start, start + ROWS).clip(max=len(scores) - 1)))
+    return transposed(scores.compute(np.arange(start, start + ROWS).clip(max=len(scores) - 1)))
 
 
-def by_term(block: ArrayLike) -> Array:
-    """[proteins, terms] as [terms, proteins] on a device, where a term's scores move as one."""
+def transposed(block: ArrayLike) -> Array:
+    """On a device, as float32. In [terms, proteins], a term's scores move as one."""
+    if isinstance(block, Array) and _in_host_memory(block):
+        block = np.asarray(block)  # no copy; `device_put` then transposes it, and compiles nothing
     return jax.device_put(np.transpose(block)).astype(jnp.float32)
 
 

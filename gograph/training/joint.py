@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import jax
 import jax.numpy as jnp
@@ -27,10 +26,11 @@ def joint_task(tasks: Sequence[Task]) -> Task:
 
 @dataclass(frozen=True)
 class JointObjective(Objective):
-    """Another objective's model, whose loss is the sum of that objective's loss in each aspect."""
+    """Another objective's model, with a weighted sum of that objective's loss in each aspect."""
 
     single: Objective
     bounds: tuple[int, ...]  # aspect i has the logits from `bounds[i]` up to `bounds[i + 1]`
+    weights: tuple[float, ...]
 
     def init(self, key: jax.Array, data: Tree) -> Variables:
         return self.single.init(key, data)
@@ -46,9 +46,11 @@ class JointObjective(Objective):
     def losses(self, logits: jax.Array, targets: jax.Array) -> jax.Array:
         """A protein with no label in an aspect is unknown there, not negative: it adds nothing."""
         total = jnp.zeros(len(logits))
-        for start, end in pairwise(self.bounds):
-            own = targets[:, start:end]
-            total += jnp.where(own.any(axis=1), self.single.losses(logits[:, start:end], own), 0)
+        # The gradient of a split is one concatenation; that of slices, a slow sum of padded arrays.
+        parts = (jnp.split(array, self.bounds[1:-1], axis=1) for array in (logits, targets))
+        for weight, own_logits, own in zip(self.weights, *parts, strict=True):
+            losses = self.single.losses(own_logits, own)
+            total += jnp.where(own.any(axis=1), weight * losses, 0)
         return total
 
     def lookup(self, batch: Tree) -> TableLookup | None:

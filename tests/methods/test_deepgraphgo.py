@@ -128,11 +128,11 @@ def test_a_shared_trunk_is_cut_into_ordinary_models_that_each_learn(toy):
 
 
 def test_an_aspect_without_labels_adds_nothing_to_a_joint_loss():
-    objective = JointObjective(LinearObjective(5, 0), (0, 2, 5))
+    objective = JointObjective(LinearObjective(5, 0), (0, 2, 5), (3.0, 1.0))
     logits = np.float32(np.random.default_rng(0).normal(0, 8, size=(3, 5)))
     targets = np.float32([[1, 0, 0, 1, 1], [0, 1, 0, 0, 0], [0, 0, 1, 0, 0]])
     each = np.logaddexp(0, logits) - logits * targets
-    expected = each[:, :2].mean(1) * [1, 1, 0] + each[:, 2:].mean(1) * [1, 0, 1]
+    expected = each[:, :2].mean(1) * [3, 3, 0] + each[:, 2:].mean(1) * [1, 0, 1]
     np.testing.assert_allclose(jax.jit(objective.losses)(logits, targets), expected, atol=1e-5)
 
 

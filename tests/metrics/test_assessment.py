@@ -194,13 +194,13 @@ def test_sums_keep_their_precision_over_100_000_proteins():
 
 def report_from_devices():
     """Run in a process that has several simulated devices."""
-    used, place = set(), pairs.by_term
+    used, place = set(), pairs.transposed
 
     def recording(block):
         used.update((placed := place(block)).devices())
         return placed
 
-    pairs.by_term = recording
+    pairs.transposed = recording
     given = case(5, 1100)
     print(json.dumps([assess(given.scores, given.truth, CAFA).summary(), len(used)]))
 

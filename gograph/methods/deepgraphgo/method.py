@@ -9,8 +9,9 @@ from scipy import sparse, special
 
 from gograph.core.arrays import Bools, Floats, Ints, Strings, Tree
 from gograph.core.errors import GographError, unknown
+from gograph.core.ontology import ASPECTS
 from gograph.core.proteins import Proteins
-from gograph.core.ranges import COUNT, DEPTH, SHARE, WIDTH, check_ranges
+from gograph.core.ranges import COUNT, DEPTH, POSITIVE, SHARE, WIDTH, check_ranges
 from gograph.core.scores import Scores
 from gograph.core.task import Task
 from gograph.methods.base import State
@@ -52,12 +53,16 @@ class DeepGraphGO(Trained):
     train_outside: bool = False  # also learn from proteins outside the network, as lone nodes
     routes: tuple[str, ...] = ("best hit",)  # tried in turn for a protein outside the network
     shared_trunk: bool = False  # one model for all aspects, with an output layer for each
+    aspect_weights: tuple[float, ...] = (1.0, 1.0, 1.0)  # of MF, BP and CC in a shared trunk's loss
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_ranges(
             self, k=COUNT, width=WIDTH, layers=DEPTH, dropout=SHARE, min_proteins=COUNT.or_zero()
         )
+        check_ranges(self, aspect_weights=POSITIVE)
+        if len(self.aspect_weights) != len(ASPECTS):
+            raise GographError(f"aspect_weights needs a number for each of {', '.join(ASPECTS)}")
         for kind, names, known in (
             ("normalisation", (self.normalisation,), NORMALISATIONS),
             ("feature", self.features, FEATURES),
@@ -143,7 +148,8 @@ class DeepGraphGO(Trained):
     ) -> list[State]:
         if self.shared_trunk and len(tasks) > 1:
             parts = [self.problem(task, proteins) for task in tasks]
-            joint = joint_problem(self.problem(joint_task(tasks), proteins), parts)
+            weights = [self.aspect_weights[ASPECTS.index(task.aspect)] for task in tasks]
+            joint = joint_problem(self.problem(joint_task(tasks), proteins), parts, weights)
             [state] = self.fit_problems([joint], [joint_context(tasks, contexts)])
             states = aspect_states(state, parts)
         else:

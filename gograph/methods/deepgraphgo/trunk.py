@@ -19,8 +19,8 @@ from gograph.training.joint import JointObjective
 from gograph.training.objective import Problem, Variables
 
 
-def joint_problem(whole: Problem, parts: Sequence[Problem]) -> Problem:
-    """From the problem of the aspects' `joint_task`, and the problem of each aspect."""
+def joint_problem(whole: Problem, parts: Sequence[Problem], weights: Sequence[float]) -> Problem:
+    """From the problem of the aspects' `joint_task`, and each aspect's problem and loss weight."""
 
     def validate(part: Problem, columns: slice, variables: Variables, data: Tree) -> Scores:
         return part.validate(_with_outputs(variables, columns), data)
@@ -29,7 +29,9 @@ def joint_problem(whole: Problem, parts: Sequence[Problem]) -> Problem:
         whole,
         terms=np.concatenate([part.terms for part in parts]),
         data=whole.data._replace(bias=np.concatenate([part.data.bias for part in parts])),
-        objective=lambda batch: JointObjective(whole.objective(batch), _bounds(parts)),
+        objective=lambda batch: JointObjective(
+            whole.objective(batch), _bounds(parts), tuple(weights)
+        ),
         parts=tuple(
             replace(part, validate=partial(validate, part, columns))
             for part, columns in _columns(parts)
