@@ -14,7 +14,7 @@ from jax import lax
 from gograph.esm.batches import Batch
 
 # Tokens in a tile. Smaller tiles overhang a window's end by less; larger ones are copied less.
-QUERY_TILE, KEY_TILE = 64, 64
+QUERY_TILE, KEY_TILE = 64, 80
 
 # The polynomial nearest to 2**x on [0, 1], highest power first. Its relative error is under 2e-7.
 _EXP2_COEFFICIENTS = 1.8775767e-3, 8.9893397e-3, 5.5826318e-2, 0.24015361, 0.69315308, 0.99999994
