@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
-from gograph.core.arrays import Bools, Floats, Leaf
+from gograph.core.arrays import Bools, Floats, Ints, Leaf
 from gograph.methods.best.model import EvidenceMLP
 from gograph.ops.dropout import dropout, row_seeds
 from gograph.ops.sampling import Budget, RowTable, sample
@@ -28,6 +28,9 @@ class ProfileInputs(NamedTuple):
     @property
     def vectors(self) -> Floats:
         return np.hstack(list(self.parts.values()), dtype=np.float32)
+
+    def take(self, proteins: Ints) -> "ProfileInputs":
+        return jax.tree.map(lambda part: part[proteins], self)
 
 
 class ProfileData(NamedTuple):

@@ -97,8 +97,11 @@ class Profile(Trained):
             return ProfileObjective(model, parts, entries, self.balance, self.f1_weight)
 
         def validate(variables: Variables, data: Tree) -> Scores:
-            scores = profile_scores(model, [variables], valid, np.ones(len(task.valid), bool))
-            return Scores.of(terms, np.asarray(scores))
+            def compute(positions: Ints) -> jax.Array:
+                scored = np.ones(len(positions), bool)
+                return profile_scores(model, [variables], valid.take(positions), scored)
+
+            return Scores(terms, np.full(len(task.valid), "profile", object), compute)
 
         return ProfileProblem(task, terms, data, objective, validate, layout=layout)
 

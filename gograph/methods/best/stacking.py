@@ -16,6 +16,7 @@ from gograph.training.context import FitContext
 from gograph.training.job import BatchOrder, Job, Optimizer
 from gograph.training.objective import Objective, Problem, Variables
 from gograph.training.placement import fit_jobs
+from gograph.training.scoring import ensemble_scores
 
 EPOCHS, BATCH, RATE, DECAY = 5, 64, 5e-3, 0.02
 AT_ONCE = 64  # proteins scored together; their hidden layers stay in a CPU's cache
@@ -39,18 +40,19 @@ class Candidates(NamedTuple):
     def scores(self, variables: Variables, terms: int) -> Floats:
         """[proteins, terms]; zero for a term that is no candidate."""
         block = np.zeros((len(self.columns), terms), np.float32)
-        scores = np.asarray(_scores(variables, self.features))
+        everyone = np.ones(len(block), bool)
+        scores = np.asarray(
+            ensemble_scores(_logits, Fusion(), [variables], self.features, everyone)
+        )
         np.put_along_axis(block, self.columns, scores, axis=1)
         return block
 
 
-@jax.jit
-def _scores(variables: Variables, features: CandidateFeatures) -> jax.Array:
+def _logits(model: Fusion, variables: Variables, features: CandidateFeatures) -> jax.Array:
     def one(protein: CandidateFeatures) -> Leaf:
-        return Fusion().apply(variables, jax.tree.map(lambda part: part[None], protein))[0]
+        return model.apply(variables, jax.tree.map(lambda part: part[None], protein))[0]
 
-    with jax.default_matmul_precision("highest"):
-        return jax.nn.sigmoid(jax.lax.map(one, features, batch_size=AT_ONCE))
+    return jax.lax.map(one, features, batch_size=AT_ONCE)
 
 
 @dataclass(frozen=True)
