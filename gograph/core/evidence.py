@@ -216,4 +216,4 @@ class Hits(RaggedEvidence):
     def best(self, among: Bools) -> Ints:
         """[proteins] the row of the best hit among the marked proteins, or -1."""
         hits = self.where(among[self.targets])
-        return np.where(hits.present, np.append(hits.targets, -1)[hits.offsets[:-1]], -1)
+        return np.where(hits.present, np.append(hits.targets, np.int64(-1))[hits.offsets[:-1]], -1)

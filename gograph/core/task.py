@@ -35,7 +35,7 @@ class Labels:
     def at(self, rows: Ints) -> sparse.csr_array:
         """[rows, ontology terms] the labels of any rows of `Proteins`; none for -1 or a new row."""
         positions = np.searchsorted(self.rows, rows)
-        found = np.flatnonzero(np.append(self.rows, -2)[positions] == rows)
+        found = np.flatnonzero(np.append(self.rows, np.int64(-2))[positions] == rows)
         entries = np.ones(len(found), bool), (found, positions[found])
         chosen = sparse.csr_array(entries, shape=(len(rows), len(self)))
         return (chosen @ self.matrix).sorted_indices()

@@ -83,7 +83,7 @@ class Benchmark:
         term = find_terms(predictor, rows.term_ids, rows.term, ontology)
         coded = pa.array(rows.score).dictionary_encode()
         score = narrowed(coded.dictionary.to_numpy(), protocol.thresholds)[coded.indices]
-        aspect_of = np.append(ontology.aspects, -1).astype(np.int8)[term]
+        aspect_of = np.append(ontology.aspects, np.int8(-1))[term]
 
         listed = {}
         for aspect, targets in self.targets.items():

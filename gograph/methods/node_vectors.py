@@ -47,7 +47,7 @@ class VectorSources(NamedTuple):
         origin[space_of[origin] < 0] = -1
         edges = network.strongest(len(proteins), np.where(origin == nodes, -1, nodes))
         edges = edges.where(space_of[edges.neighbours] >= 0)
-        strongest = np.append(edges.neighbours, -1)[edges.offsets[:-1]]
+        strongest = np.append(edges.neighbours, np.int64(-1))[edges.offsets[:-1]]
         strongest[edges.lengths == 0] = -1
         chosen = space_of[np.where(origin >= 0, origin, strongest)]
 

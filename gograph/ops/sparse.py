@@ -46,8 +46,8 @@ class Ragged:
     def of(cls, matrix: sparse.csr_array) -> "Ragged":
         offsets = matrix.indptr.astype(np.int32)
         # A spare entry gives padding something to point at, even in an empty matrix.
-        columns = np.append(matrix.indices, 0).astype(np.int32)
-        weights = None if matrix.dtype == bool else np.append(matrix.data, 0).astype(np.float32)
+        columns = np.pad(matrix.indices, (0, 1)).astype(np.int32)
+        weights = None if matrix.dtype == bool else np.pad(matrix.data, (0, 1)).astype(np.float32)
         return cls(
             offsets[:-1], np.diff(offsets), columns, weights, round(matrix.nnz / len(offsets))
         )

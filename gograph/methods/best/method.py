@@ -97,7 +97,7 @@ class Best(Ensemble):
         taxa = proteins.taxa[task.train.rows] if "taxon" in best.evidence else np.zeros(0, int)
         layout = {
             "species": np.append(
-                0, training_clades(taxa) if self.lineage else np.setdiff1d(taxa, 0)
+                np.int64(0), training_clades(taxa) if self.lineage else np.setdiff1d(taxa, 0)
             ),
             "candidates": np.array([CandidateGenerator.count_for(task)]),
         }
