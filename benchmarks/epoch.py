@@ -1,9 +1,10 @@
 """DeepGraphGO's epoch time against k, beside the PyTorch baseline.
 
-python -m benchmarks.epoch [--data DATASET] [--k 30] [--compiled] [--out results/epoch]
+python -m benchmarks.epoch [--data DATASET] [--k 30] [--compiled] [--repeats 3]
 """
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -15,14 +16,24 @@ CONTENDERS = "benchmarks.graph_contenders"
 KS = (5, 10, 20, 30, 50, 100)
 
 
-def measure(data: str, aspect: str, k: int, steps: int, compiled: bool, speed: float) -> Figures:
-    job = {"data": data, "aspect": aspect, "settings": {"k": k}, "steps": steps}
-    ours = harness.apart(f"{CONTENDERS}:gograph_step", **job)
-    env = harness.TORCH_MALLOC | {"JAX_PLATFORMS": "cpu"}
-    baselines = [
-        harness.apart(f"{CONTENDERS}:torch_step", env, compiled=mode, **job) | {"compiled": mode}
-        for mode in (False, True)[: 1 + compiled]
-    ]
+def median(runs: list[Figures]) -> Figures:
+    """The run with the middle time, and the times of all."""
+    runs = sorted(runs, key=lambda figures: figures["step_ms"])
+    return runs[len(runs) // 2] | {"all_step_ms": [figures["step_ms"] for figures in runs]}
+
+
+def measure(job: Figures, k: int, compiled: bool, repeats: int, speed: float) -> Figures:
+    """The contenders take turns, so that a change in the machine's load reaches both."""
+    job, env = job | {"settings": {"k": k}}, harness.TORCH_MALLOC | {"JAX_PLATFORMS": "cpu"}
+
+    def each_once() -> Iterator[Figures]:
+        yield harness.apart(f"{CONTENDERS}:gograph_step", **job)
+        for mode in (False, True)[: 1 + compiled]:
+            figures = harness.apart(f"{CONTENDERS}:torch_step", env, compiled=mode, **job)
+            yield figures | {"compiled": mode}
+
+    rounds = [list(each_once()) for _ in range(repeats)]
+    ours, *baselines = (median(list(runs)) for runs in zip(*rounds, strict=True))
     best = min(baselines, key=lambda figures: figures["step_ms"])
     return {
         "k": k,
@@ -86,18 +97,20 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--aspect", default="bp")
     parser.add_argument("--k", type=int, nargs="+", default=KS)
     parser.add_argument("--steps", type=int, help="timed steps: 50 on a CPU, else 400")
+    parser.add_argument("--repeats", type=int, default=1, help="runs to take the median of")
     parser.add_argument("--compiled", action="store_true", help="try torch.compile too")
     parser.add_argument("--out", type=Path, default=Path("results/epoch"), help="for .json, .png")
     options = parser.parse_args(argv)
     machine = harness.machine()
     steps = options.steps or (50 if machine["platform"] == "cpu" else 400)
     data = str(Path(options.data or workload.stored()).resolve())
+    job = {"data": data, "aspect": options.aspect, "steps": steps}
     report = {
         "data": Path(data).name if options.data else "synthetic paper-scale workload",
         "method": f"epoch time extrapolated from {steps} steps, sampling included",
         "machine": machine,
         "results": [
-            measure(data, options.aspect, k, steps, options.compiled, machine["bytes_a_second"])
+            measure(job, k, options.compiled, options.repeats, machine["bytes_a_second"])
             for k in options.k
         ],
     }
