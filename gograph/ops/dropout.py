@@ -9,8 +9,8 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jax import lax
+
+from gograph.ops.dense import stored
 
 
 def _mix(bits: jax.Array) -> jax.Array:
@@ -35,28 +35,14 @@ def dropout(values: jax.Array, seeds: jax.Array, rate: float) -> jax.Array:
     return jnp.where(keep, values * (1 / (1 - rate)), 0)
 
 
-def _stored(values: jax.Array) -> jax.Array:
-    """The same values, which XLA will compute once and keep in memory.
-
-    On a CPU it repeats cheap arithmetic for each reader, even across an optimization barrier, and
-    then has to store every gather that feeds it. It fuses nothing across a scatter, even one that
-    writes nothing.
-    """
-
-    def scattered(values: jax.Array) -> jax.Array:
-        return values.at[np.full(2, len(values))].set(0, mode="drop")
-
-    return lax.platform_dependent(values, cpu=scattered, default=lambda values: values)
-
-
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
 def relu_dropout(values: jax.Array, seeds: jax.Array, rate: float) -> jax.Array:
     """`dropout(relu(values))`. The gradient needs no mask: positive outputs are what passed."""
-    return _stored(dropout(jnp.maximum(values, 0), seeds, rate))
+    return stored(dropout(jnp.maximum(values, 0), seeds, rate))
 
 
 def _backward(rate: float, output: jax.Array, gradient: jax.Array) -> tuple[jax.Array, None]:
-    return _stored(jnp.where(output > 0, gradient * (1 / (1 - rate)), 0)), None
+    return stored(jnp.where(output > 0, gradient * (1 / (1 - rate)), 0)), None
 
 
 relu_dropout.defvjp(lambda values, seeds, rate: (relu_dropout(values, seeds, rate),) * 2, _backward)

@@ -1,5 +1,6 @@
 """What a model has to provide to be trained by the shared step and loop."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from gograph.core.arrays import Ints, Tree
 from gograph.core.scores import Scores
@@ -14,15 +16,29 @@ from gograph.core.task import Task
 from gograph.ops.sparse import SparseMatrix
 
 Variables: TypeAlias = dict[str, Tree]  # Flax collections: "params", and any batch statistics
+TERMS_A_LOGARITHM = 8
 
 
 @jax.custom_jvp
-def _softplus(logits: jax.Array) -> jax.Array:
-    """`jax.nn.softplus` to within 1e-7, without its `log1p`, which is slow on a CPU."""
-    return jnp.maximum(logits, 0) + jnp.log(1 + jnp.exp(-jnp.abs(logits)))
+def _cross_entropy(logits: jax.Array, targets: jax.Array) -> jax.Array:
+    """[batch] the binary cross-entropy, summed over the terms.
+
+    A term's is max(x, 0) - x y + log(1 + exp(-|x|)). Logarithms are slow on a CPU, so several terms
+    share one, of the product of their last factors.
+    """
+
+    def summed(parts: list[tuple[jax.Array, jax.Array]]) -> jax.Array:
+        losses = jnp.log(math.prod(1 + jnp.exp(-jnp.abs(x)) for x, _ in parts))
+        losses += sum(jnp.maximum(x, 0) - x * y for x, y in parts)
+        # A reduction would take the logarithms with it into a library that is slower still.
+        return jnp.matmul(losses, jnp.ones(losses.shape[1]), precision="highest")
+
+    cuts = logits.shape[1] // TERMS_A_LOGARITHM * np.arange(1, TERMS_A_LOGARITHM + 1)
+    *equal, rest = zip(jnp.split(logits, cuts, 1), jnp.split(targets, cuts, 1), strict=True)
+    return summed(equal) + summed([rest])
 
 
-_softplus.defjvps(lambda tangent, _, logits: tangent * jax.nn.sigmoid(logits))
+_cross_entropy.defjvps(lambda dx, _, x, y: (dx * (jax.nn.sigmoid(x) - y)).sum(axis=1), None)
 
 
 class TableLookup(NamedTuple):
@@ -72,10 +88,7 @@ class Objective(ABC):
 
     def losses(self, logits: jax.Array, targets: jax.Array) -> jax.Array:
         """[batch] each example's loss: the binary cross-entropy, averaged over the terms."""
-        # The mean is a product because, on a CPU, a reduction takes the logarithms with it into a
-        # library that is slow at them.
-        shares = jnp.full(logits.shape[1], 1 / logits.shape[1])
-        return jnp.matmul(_softplus(logits) - logits * targets, shares, precision="highest")
+        return _cross_entropy(logits, targets) / logits.shape[1]
 
     def lookup(self, batch: Tree) -> TableLookup | None:
         """The embedding table that `batch` reads, if there is one; naming it only saves time."""

@@ -34,6 +34,9 @@ class TrainState(NamedTuple):
         return cls(jnp.zeros((), jnp.int32), variables, moments, jnp.zeros((), jnp.int32))
 
 
+Progress = tuple[TrainState, jax.Array]  # with the sum of the losses so far
+
+
 @struct.dataclass
 class DeviceLabels:
     """Training labels, sparse on the device; only a batch of them is ever dense."""
@@ -98,7 +101,7 @@ def gradients(
     return loss, gradient, statistics
 
 
-@partial(jax.jit, static_argnums=0, inline=True)  # the loop uses it twice, and traces it once
+@partial(jax.jit, static_argnums=0, inline=True)  # the step uses it twice, and traces it once
 def _draw(
     objective: Objective, data: Tree, batches: jax.Array, key: jax.Array, step: jax.Array
 ) -> tuple[Tree, jax.Array]:
@@ -162,7 +165,7 @@ def train_steps(
     key: jax.Array,
     total: jax.Array | float = 0.0,
     source: jax.Array | Presampled | None = None,
-) -> tuple[TrainState, jax.Array]:
+) -> Progress:
     """Train until `state.step` reaches `stop`, or until the next batch does not fit.
 
     Args:
@@ -197,8 +200,8 @@ def train_steps(
                 return batch, fits
             return _draw(objective, data, batches, sample_key, step)
 
-        def update(state: TrainState, batch: Tree) -> tuple[TrainState, jax.Array]:
-            step, variables, moments, deferred = state
+        def update(progress: Progress, batch: Tree) -> Progress:
+            (step, variables, moments, deferred), total = progress
             examples, params = batches[step % len(batches)], variables["params"]
             model_key = jax.random.split(jax.random.fold_in(key, step))[1]
             lookup = objective.lookup(batch)
@@ -213,24 +216,24 @@ def train_steps(
             else:
                 change, moments = transformation.update(gradient, moments, params)
             variables = {**statistics, "params": optax.apply_updates(params, change)}
-            return TrainState(step + 1, variables, moments, deferred), loss
+            return TrainState(step + 1, variables, moments, deferred), total + loss
 
         def go_on(carry: Tree) -> jax.Array:
-            state, _, (_, fits) = carry
-            return fits & (state.step < stop)
+            (state, _), fitted = carry
+            return fitted & (state.step < stop)
 
         def advance(carry: Tree) -> Tree:
-            """The next batch does not depend on this update, so XLA runs the two side by side."""
-            state, total, (batch, _) = carry
-            updated, loss = update(state, batch)
-            return updated, total + loss, draw(state.step + 1)
+            progress = carry[0]
+            batch, fits = draw(progress[0].step)
+            # A loop of one turn or none updates in place, where `lax.cond` would copy the weights.
+            return lax.fori_loop(0, jnp.int32(fits), lambda _, c: update(c, batch), progress), fits
 
-        first = draw(state.step)
-        if (lookup := objective.lookup(first[0])) and not by_rows(lookup):
+        lookup = objective.lookup(jax.eval_shape(draw, state.step)[0])
+        if lookup and not by_rows(lookup):
             # Earlier steps may have gone by rows: on another device, or with smaller batches.
             moments = decayed(state.optimizer, lookup.name, state.deferred)
             state = state._replace(optimizer=moments, deferred=jnp.int32(0))
-        return lax.while_loop(go_on, advance, (state, total, first))[:2]
+        return lax.while_loop(go_on, advance, ((state, total), True))[0]
 
     specs = (P(None, AXIS), presampled and Presampled(P(), P(AXIS)), P())
     sharded = jax.shard_map(on_shard, mesh=mesh, in_specs=specs, out_specs=P(), check_vma=False)

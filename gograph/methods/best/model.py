@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 
 from gograph.core.arrays import Leaf
+from gograph.ops.dense import Dense
 from gograph.ops.dropout import dropout, row_seeds
 
 
@@ -24,10 +25,10 @@ class EvidenceMLP(nn.Module):
     def setup(self) -> None:
         small = nn.initializers.normal(0.05)
         self.signature_kernel = self.param("signature_kernel", small, (self.signatures, self.width))
-        self.input = nn.Dense(self.width, kernel_init=small, dtype=self.dtype)
-        self.hidden = [nn.Dense(self.width, dtype=self.dtype) for _ in range(self.layers)]
+        self.input = Dense(self.width, kernel_init=small, dtype=self.dtype)
+        self.hidden = [Dense(self.width, dtype=self.dtype) for _ in range(self.layers)]
         faint = nn.initializers.variance_scaling(0.03, "fan_in", "normal")
-        self.output = nn.Dense(self.terms, kernel_init=faint, dtype=self.dtype)
+        self.output = Dense(self.terms, kernel_init=faint, dtype=self.dtype)
 
     def __call__(
         self,

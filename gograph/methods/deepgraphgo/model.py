@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
+from gograph.ops.dense import Dense
 from gograph.ops.dropout import relu_dropout, row_seeds
 from gograph.ops.sampling import Subgraph
 from gograph.ops.sparse import SparseMatrix, product
@@ -29,11 +30,11 @@ class DeepGraphGOModel(nn.Module):
             "signature_kernel", xavier, (self.signatures, self.width)
         )
         self.input_bias = self.param("input_bias", nn.initializers.zeros, (self.width,))
-        self.vectors = nn.Dense(self.width, use_bias=False, kernel_init=xavier, dtype=self.dtype)
+        self.vectors = Dense(self.width, use_bias=False, kernel_init=xavier, dtype=self.dtype)
         self.gcn = [
-            nn.Dense(self.width, kernel_init=xavier, dtype=self.dtype) for _ in range(self.layers)
+            Dense(self.width, kernel_init=xavier, dtype=self.dtype) for _ in range(self.layers)
         ]
-        self.output = nn.Dense(self.terms, kernel_init=xavier, dtype=self.dtype)
+        self.output = Dense(self.terms, kernel_init=xavier, dtype=self.dtype)
 
     def _activate(self, values: jax.Array, seeds: jax.Array | None) -> jax.Array:
         return nn.relu(values) if seeds is None else relu_dropout(values, seeds, self.dropout)
