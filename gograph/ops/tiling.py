@@ -15,7 +15,7 @@ from gograph.core.arrays import Ints
 LONGEST_HEAD = 32
 TILE_SIZES = (4, 8, 16, 32)
 # Standard deviations of padding above the mean size. Every step pays for the padding, while a batch
-# that overflows a size (about one in 300,000) costs a second compilation.
+# that overflows it (roughly one in 10,000) costs a second compilation.
 DEVIATIONS, SPARE = 4.5, 32
 
 # Costs on a CPU, in units of adding one row that is in the cache, as a padding entry is.
