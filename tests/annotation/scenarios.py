@@ -2,6 +2,7 @@
 
 import os
 
+import jax
 import pytest
 
 import gograph
@@ -21,6 +22,7 @@ def predict_apart(call, flags):
     """Joins the other process, as `train` would, and then predicts into files of its own."""
     distributed.join(**flags, cluster=None)
     assert gograph.predict(**call).proteins == 29
+    jax.distributed.shutdown()  # waits for the other, as a real process does when it exits
 
 
 def refused(message, path, flags):
