@@ -33,11 +33,9 @@ class Validator:
         return means | ({"aspects": each} if self.problem.parts else {})
 
     def warm_up(self, variables: Variables, data: Tree) -> None:
-        """Compiles the scoring and the metric ahead of the first epoch's end, on one protein."""
+        """Compiles the model's scoring ahead of the first epoch's end."""
         for part in self.parts if len(self.problem.task.valid) else ():
-            first = np.arange(len(part.task.valid)) < 1
-            scores = part.validate(variables, data).take(np.flatnonzero(first))
-            metrics.fmax(scores, part.task.valid.where(first))
+            part.validate(variables, data)
 
     def _figures(self, part: Problem, variables: Variables, data: Tree) -> dict[str, float]:
         broken: list[bool] = []
