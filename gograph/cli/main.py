@@ -5,11 +5,7 @@ import sys
 from importlib import import_module
 
 from gograph import COMMANDS
-from gograph.cli.process import (
-    exiting_on_signals,
-    mending_compile_cache,
-    without_orbax_tracebacks,
-)
+from gograph.cli.process import exiting_on_signals, mending_compile_cache, without_orbax_tracebacks
 from gograph.core.errors import GographError, is_out_of_memory, unknown
 
 HELP = ("-h", "--help", "help")

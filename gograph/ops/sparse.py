@@ -214,9 +214,7 @@ def _multiply(rows: Ragged, dense: jax.Array) -> jax.Array:
 
     head = min(max(rows.typical, 2), LONGEST_HEAD)
     if rows.longest and rows.longest <= min(2 * head, LONGEST_HEAD):
-        return _sum_entries(rows, dense, rows.starts, rows.lengths, rows.longest).astype(
-            dense.dtype
-        )
+        return _multiply_tiled(rows, dense, Tiling(rows.longest, 0))
     sums = _sum_entries(rows, dense, rows.starts, rows.lengths, head)
     return _fold_on_any_platform(add, sums, rows, head).astype(dense.dtype)
 

@@ -58,9 +58,14 @@ class DeepGraphGO(Trained):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_ranges(
-            self, k=COUNT, width=WIDTH, layers=DEPTH, dropout=SHARE, min_proteins=COUNT.or_zero()
+            self,
+            k=COUNT,
+            width=WIDTH,
+            layers=DEPTH,
+            dropout=SHARE,
+            min_proteins=COUNT.or_zero(),
+            aspect_weights=POSITIVE,
         )
-        check_ranges(self, aspect_weights=POSITIVE)
         if len(self.aspect_weights) != len(ASPECTS):
             raise GographError(f"aspect_weights needs a number for each of {', '.join(ASPECTS)}")
         for kind, names, known in (
